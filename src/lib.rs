@@ -1,0 +1,1 @@
+//! A terminal monitor for AWS CloudFormation. `docs/architecture.md` describes the parts.

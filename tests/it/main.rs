@@ -1,0 +1,1 @@
+//! Tests of cfntop as its users meet it. One binary, because linking is the slow part.

@@ -2,3 +2,5 @@
 
 pub mod change;
 pub mod template;
+
+pub mod demo;

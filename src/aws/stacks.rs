@@ -1,0 +1,213 @@
+//! Reading stacks, their events and their resources.
+
+use std::sync::Arc;
+
+use aws_sdk_cloudformation::types as sdk;
+
+use super::{Aws, AwsError, Kind, present, time};
+use crate::stack::{Details, Event, Hook, Listed, Output, Parameter, StackId, Status, Summary};
+use crate::text::without_signatures;
+
+pub const DESCRIBE_EVENTS: &str = "DescribeStackEvents";
+pub const DESCRIBE_STACKS: &str = "DescribeStacks";
+pub const LIST_STACKS: &str = "ListStacks";
+
+/// A page can be empty and still have a successor; only `next` tells.
+#[derive(Clone, Debug)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    pub next: Option<String>,
+}
+
+/// The `try_` calls make one attempt, for callers that pay the budget and retry by themselves.
+impl Aws {
+    /// Events, newest first.
+    pub async fn try_events(&self, stack: &str, token: Option<&str>, failures: u32) -> Result<Page<Event>, AwsError> {
+        let reply = self
+            .attempt(DESCRIBE_EVENTS, failures, |aws| {
+                aws.cloudformation
+                    .describe_stack_events()
+                    .stack_name(stack)
+                    .set_next_token(token.map(Into::into))
+                    .send()
+            })
+            .await?;
+        let events = reply.stack_events.unwrap_or_default();
+        let id = StackId::new(
+            events.first().and_then(sdk::StackEvent::stack_id).filter(|id| !id.is_empty()).unwrap_or(stack),
+        );
+        Ok(Page { items: events.into_iter().map(|found| event(&id, found)).collect(), next: present(reply.next_token) })
+    }
+
+    pub async fn events(&self, stack: &str, token: Option<&str>) -> Result<Page<Event>, AwsError> {
+        self.persist(DESCRIBE_EVENTS, |failures| self.try_events(stack, token, failures)).await
+    }
+
+    pub async fn try_describe(&self, stack: &str, failures: u32) -> Result<Details, AwsError> {
+        let reply = self
+            .attempt(DESCRIBE_STACKS, failures, |aws| aws.cloudformation.describe_stacks().stack_name(stack).send())
+            .await?;
+        let found = reply.stacks.into_iter().flatten().next();
+        found.map(details).ok_or_else(|| AwsError::new(Kind::NotFound, format!("Stack {stack} does not exist.")))
+    }
+
+    pub async fn describe(&self, stack: &str) -> Result<Details, AwsError> {
+        self.persist(DESCRIBE_STACKS, |failures| self.try_describe(stack, failures)).await
+    }
+
+    /// The account's stacks in any of `statuses`; with none given, all of them, deleted ones too.
+    pub async fn try_list(
+        &self,
+        statuses: &[Status],
+        token: Option<&str>,
+        failures: u32,
+    ) -> Result<Page<Summary>, AwsError> {
+        let filter = || (!statuses.is_empty()).then(|| statuses.iter().map(|status| status.as_str().into()).collect());
+        let reply = self
+            .attempt(LIST_STACKS, failures, |aws| {
+                aws.cloudformation
+                    .list_stacks()
+                    .set_stack_status_filter(filter())
+                    .set_next_token(token.map(Into::into))
+                    .send()
+            })
+            .await?;
+        Ok(Page {
+            items: reply.stack_summaries.into_iter().flatten().map(summary).collect(),
+            next: present(reply.next_token),
+        })
+    }
+
+    pub async fn list(&self, statuses: &[Status], token: Option<&str>) -> Result<Page<Summary>, AwsError> {
+        self.persist(LIST_STACKS, |failures| self.try_list(statuses, token, failures)).await
+    }
+
+    /// Everything that the stack holds directly.
+    pub async fn resources(&self, stack: &StackId) -> Result<Vec<Listed>, AwsError> {
+        let (mut resources, mut token) = (Vec::new(), None);
+        loop {
+            let reply = self
+                .call("ListStackResources", |aws| {
+                    aws.cloudformation
+                        .list_stack_resources()
+                        .stack_name(stack.as_str())
+                        .set_next_token(token.clone())
+                        .send()
+                })
+                .await?;
+            resources.extend(reply.stack_resource_summaries.into_iter().flatten().map(listed));
+            token = present(reply.next_token);
+            if token.is_none() {
+                return Ok(resources);
+            }
+        }
+    }
+}
+
+fn shared(text: Option<String>) -> Option<Arc<str>> {
+    present(text).map(Arc::from)
+}
+
+/// Handlers quote their request in errors, presigned reply URL and all.
+fn reason<T: for<'a> From<&'a str>>(text: Option<String>) -> Option<T> {
+    present(text).map(|text| T::from(&without_signatures(&text)))
+}
+
+fn event(stack: &StackId, found: sdk::StackEvent) -> Event {
+    let is_own = found.physical_resource_id() == Some(stack.as_str());
+    let hook = found.hook_status.map(|status| {
+        Box::new(Hook {
+            name: found.hook_type.unwrap_or_default(),
+            status: status.as_str().to_owned(),
+            reason: reason(found.hook_status_reason),
+            invocation_id: present(found.hook_invocation_id),
+            warns_only: found.hook_failure_mode == Some(sdk::HookFailureMode::Warn),
+        })
+    });
+    let resource_type = found.resource_type.unwrap_or_default();
+    Event {
+        stack: stack.clone(),
+        id: found.event_id.unwrap_or_default().into(),
+        at: time(found.timestamp),
+        logical_id: found.logical_resource_id.unwrap_or_default().into(),
+        physical_id: shared(found.physical_resource_id),
+        status: found.resource_status.map(|status| status.as_str().into()),
+        reason: reason(found.resource_status_reason),
+        hook,
+        operation_id: shared(found.operation_id.filter(|_| is_own)),
+        request_token: shared(found.client_request_token.filter(|_| is_own)),
+        provider: found.resource_properties.and_then(|properties| provider(&resource_type, &properties)),
+        resource_type: resource_type.into(),
+    }
+}
+
+/// The one property that is kept: where a custom resource's logs can be found.
+fn provider(resource_type: &str, properties: &str) -> Option<Arc<str>> {
+    #[derive(serde::Deserialize)]
+    struct Properties {
+        #[serde(rename = "ServiceToken")]
+        service_token: String,
+    }
+    let is_custom = resource_type.starts_with("Custom::") || resource_type == "AWS::CloudFormation::CustomResource";
+    let properties: Properties = is_custom.then(|| serde_json::from_str(properties).ok())??;
+    Some(properties.service_token.into())
+}
+
+fn listed(found: sdk::StackResourceSummary) -> Listed {
+    Listed {
+        logical_id: found.logical_resource_id.unwrap_or_default().into(),
+        physical_id: shared(found.physical_resource_id),
+        resource_type: found.resource_type.unwrap_or_default().into(),
+        status: found.resource_status.map(|status| status.as_str().into()),
+        reason: reason(found.resource_status_reason),
+    }
+}
+
+/// The SDK has two types with these same fields.
+macro_rules! summary {
+    ($stack:ident) => {
+        Summary {
+            id: StackId::new(&$stack.stack_id.unwrap_or_default()),
+            status: $stack.stack_status.as_ref().map_or("UNKNOWN", |status| status.as_str()).into(),
+            reason: reason($stack.stack_status_reason),
+            changed_at: time($stack.deletion_time.or($stack.last_updated_time).or($stack.creation_time)),
+            parent: $stack.parent_id.as_deref().and_then(StackId::parse),
+            root: $stack.root_id.as_deref().and_then(StackId::parse),
+        }
+    };
+}
+
+fn summary(found: sdk::StackSummary) -> Summary {
+    summary!(found)
+}
+
+fn details(found: sdk::Stack) -> Details {
+    let output = |output: sdk::Output| Output {
+        key: output.output_key.unwrap_or_default(),
+        value: output.output_value.unwrap_or_default(),
+        description: present(output.description),
+        export: present(output.export_name),
+    };
+    Details {
+        summary: summary!(found),
+        description: present(found.description),
+        outputs: found.outputs.into_iter().flatten().map(output).collect(),
+        parameters: found.parameters.into_iter().flatten().map(parameter).collect(),
+        tags: found.tags.into_iter().flatten().map(tag).collect(),
+        capabilities: found.capabilities.iter().flatten().map(|capability| capability.as_str().to_owned()).collect(),
+        notification_arns: found.notification_arns.unwrap_or_default(),
+        role_arn: present(found.role_arn),
+        termination_protection: found.enable_termination_protection.unwrap_or_default(),
+        express: found.deployment_config.and_then(|config| config.mode) == Some(sdk::DeploymentConfigMode::Express),
+    }
+}
+
+pub(super) fn parameter(found: sdk::Parameter) -> Parameter {
+    let value = found.parameter_value.unwrap_or_default();
+    let resolved = present(found.resolved_value).filter(|_| value != "****");
+    Parameter { key: found.parameter_key.unwrap_or_default(), value, resolved }
+}
+
+pub(super) fn tag(found: sdk::Tag) -> (String, String) {
+    (found.key.unwrap_or_default(), found.value.unwrap_or_default())
+}

@@ -1,0 +1,34 @@
+//! The model: events, and the tree, causes and remedies that follow from them.
+//! Nothing here reads a clock, the network or the terminal.
+
+mod details;
+mod diagnosis;
+mod event;
+mod fold;
+mod history;
+mod id;
+mod reason;
+mod remedy;
+mod resource;
+#[cfg(test)]
+pub(crate) mod script;
+mod status;
+mod tree;
+mod typical;
+mod window;
+
+pub use details::{Details, Listed, Output, Parameter, Summary};
+pub use diagnosis::{Blocker, Diagnosis, Failure, Source};
+pub use event::{Event, Hook, NESTED_STACK};
+pub use fold::{Progress, Stack};
+pub use history::{End, History, Log};
+pub use id::StackId;
+pub use reason::Reason;
+pub use remedy::Remedy;
+pub use resource::{Phase, Resource, Step};
+pub use status::Status;
+pub use tree::{Node, Tree};
+pub use typical::typical_duration;
+pub use window::Window;
+
+pub type Time = chrono::DateTime<chrono::Utc>;

@@ -21,42 +21,23 @@ pub struct Difference {
 
 impl Difference {
     pub fn new(name: impl Into<String>, before: Option<Value>, after: Option<Value>) -> Self {
-        Self {
-            name: name.into(),
-            before,
-            after,
-            ..Self::default()
-        }
+        Self { name: name.into(), before, after, ..Self::default() }
     }
 
     /// The innermost values that differ, named like `PolicyDocument.Statement[0].Action[2]`. JSON held in strings
     /// is compared as JSON. A difference that cannot be narrowed is its own only edit.
     pub fn edits(&self) -> Vec<Self> {
         let mut edits = Vec::new();
-        narrow(
-            &self.name,
-            self.before.as_ref(),
-            self.after.as_ref(),
-            &mut edits,
-        );
+        narrow(&self.name, self.before.as_ref(), self.after.as_ref(), &mut edits);
         if edits.is_empty() {
-            edits.push(Self::new(
-                &self.name,
-                self.before.clone(),
-                self.after.clone(),
-            ));
+            edits.push(Self::new(&self.name, self.before.clone(), self.after.clone()));
         }
         edits
     }
 }
 
 fn embedded_json(value: Option<&Value>) -> Option<Value> {
-    serde_json::from_str(
-        value?
-            .as_str()
-            .filter(|text| text.trim_start().starts_with(['{', '[']))?,
-    )
-    .ok()
+    serde_json::from_str(value?.as_str().filter(|text| text.trim_start().starts_with(['{', '[']))?).ok()
 }
 
 fn narrow(name: &str, before: Option<&Value>, after: Option<&Value>, edits: &mut Vec<Difference>) {
@@ -64,33 +45,16 @@ fn narrow(name: &str, before: Option<&Value>, after: Option<&Value>, edits: &mut
     match (parsed.0.as_ref().or(before), parsed.1.as_ref().or(after)) {
         (before, after) if before == after => {}
         (Some(Value::Object(before)), Some(Value::Object(after))) => {
-            for key in before
-                .keys()
-                .chain(after.keys().filter(|key| !before.contains_key(*key)))
-            {
-                narrow(
-                    &format!("{name}.{key}"),
-                    before.get(key),
-                    after.get(key),
-                    edits,
-                );
+            for key in before.keys().chain(after.keys().filter(|key| !before.contains_key(*key))) {
+                narrow(&format!("{name}.{key}"), before.get(key), after.get(key), edits);
             }
         }
         (Some(Value::Array(before)), Some(Value::Array(after))) => {
             // Aligned first, so that one inserted statement does not make every later one look edited.
-            for operation in similar::capture_diff_slices(
-                Algorithm::Myers,
-                &canonical(before),
-                &canonical(after),
-            ) {
+            for operation in similar::capture_diff_slices(Algorithm::Myers, &canonical(before), &canonical(after)) {
                 let (tag, old, new) = operation.as_tag_tuple();
                 for step in (0..old.len().max(new.len())).filter(|_| tag != DiffTag::Equal) {
-                    let index = step
-                        + if step < new.len() {
-                            new.start
-                        } else {
-                            old.start
-                        };
+                    let index = step + if step < new.len() { new.start } else { old.start };
                     let (was, is) = (before[old.clone()].get(step), after[new.clone()].get(step));
                     narrow(&format!("{name}[{index}]"), was, is, edits);
                 }
@@ -101,11 +65,7 @@ fn narrow(name: &str, before: Option<&Value>, after: Option<&Value>, edits: &mut
 }
 
 fn canonical(items: &[Value]) -> Vec<String> {
-    items
-        .iter()
-        .cloned()
-        .map(crate::template::canonical)
-        .collect()
+    items.iter().cloned().map(crate::template::canonical).collect()
 }
 
 #[cfg(test)]
@@ -116,9 +76,9 @@ mod tests {
 
     #[test]
     fn narrows_a_policy_to_the_statement_and_action_that_changed() {
-        let before =
-            json!({"Statement": [{"Sid": "a", "Effect": "Deny"}, {"Action": ["get", "put"]}]});
-        let after = json!({"Statement": [{"Sid": "new"}, {"Effect": "Deny", "Sid": "a"}, {"Action": ["get", "*", "put"]}]});
+        let before = json!({"Statement": [{"Sid": "a", "Effect": "Deny"}, {"Action": ["get", "put"]}]});
+        let after =
+            json!({"Statement": [{"Sid": "new"}, {"Effect": "Deny", "Sid": "a"}, {"Action": ["get", "*", "put"]}]});
         let edits = Difference::new("Policy", Some(before.to_string().into()), Some(after)).edits();
         let expected = [
             Difference::new("Policy.Statement[0]", None, Some(json!({"Sid": "new"}))),

@@ -158,9 +158,7 @@ impl Review {
     /// Whether ExecuteChangeSet may carry DisableRollback. It may not when the change set has settled the question
     /// itself, and with rollback disabled a replacement fails halfway through the deployment.
     pub fn may_disable_rollback(&self) -> bool {
-        self.change_set
-            .as_ref()
-            .is_some_and(|set| set.on_stack_failure.is_none() && !set.express)
+        self.change_set.as_ref().is_some_and(|set| set.on_stack_failure.is_none() && !set.express)
             && self.totals().replace == 0
     }
 }

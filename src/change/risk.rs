@@ -11,10 +11,7 @@ use crate::template::NESTED_STACK;
 /// A type holds data unless it is known not to, so custom resources and types newer than the table do.
 pub fn holds_data(resource_type: &str) -> bool {
     static STATELESS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
-        include_str!("../../assets/stateless-types.txt")
-            .lines()
-            .filter(|line| !line.starts_with('#'))
-            .collect()
+        include_str!("../../assets/stateless-types.txt").lines().filter(|line| !line.starts_with('#')).collect()
     });
     !STATELESS.contains(resource_type)
 }
@@ -66,9 +63,7 @@ impl Change {
         }
         // A removed nested stack counts for what it holds, and that has rows of its own.
         let itemised = self.action == Action::Remove && self.contents == Some(Contents::Listed);
-        let loss = self
-            .loss()
-            .filter(|_| !itemised && holds_data(&self.resource_type))?;
+        let loss = self.loss().filter(|_| !itemised && holds_data(&self.resource_type))?;
         match self.fate {
             Some(Fate::Retain) => None,
             Some(Fate::Snapshot) => Some(format!("{loss}, leaving only a snapshot")),
@@ -92,20 +87,11 @@ impl Change {
             "::RegistryPolicy",
             "::AccessEntry",
         ];
-        const PROPERTIES: [&str; 6] = [
-            "KeyPolicy",
-            "PolicyDocument",
-            "PolicyText",
-            "ResourcePolicy",
-            "SecurityGroup",
-            "PublicAccessBlock",
-        ];
+        const PROPERTIES: [&str; 6] =
+            ["KeyPolicy", "PolicyDocument", "PolicyText", "ResourcePolicy", "SecurityGroup", "PublicAccessBlock"];
         TYPES.iter().any(|part| self.resource_type.contains(part))
             || self.action == Action::Modify
-                && self
-                    .properties
-                    .iter()
-                    .any(|property| PROPERTIES.iter().any(|part| property.name.contains(part)))
+                && self.properties.iter().any(|property| PROPERTIES.iter().any(|part| property.name.contains(part)))
     }
 }
 
@@ -114,11 +100,7 @@ impl Review {
     pub fn dangers(&self) -> Vec<Danger> {
         let of = |change: &Change| {
             let why = change.danger()?;
-            Some(Danger {
-                path: change.path.clone(),
-                resource_type: change.resource_type.clone(),
-                why,
-            })
+            Some(Danger { path: change.path.clone(), resource_type: change.resource_type.clone(), why })
         };
         let unread = (!self.complete).then(|| Danger {
             path: self.stack_name.clone(),
@@ -133,31 +115,13 @@ impl Review {
 mod tests {
     use super::*;
 
-    fn change(
-        resource_type: &str,
-        action: Action,
-        replacement: Option<Replacement>,
-        fate: Option<Fate>,
-    ) -> Change {
-        Change {
-            resource_type: resource_type.into(),
-            action,
-            replacement,
-            fate,
-            ..Change::default()
-        }
+    fn change(resource_type: &str, action: Action, replacement: Option<Replacement>, fate: Option<Fate>) -> Change {
+        Change { resource_type: resource_type.into(), action, replacement, fate, ..Change::default() }
     }
 
     #[test]
     fn unknown_types_hold_data() {
-        for held in [
-            "AWS::S3::Bucket",
-            "AWS::KMS::Key",
-            "AWS::Logs::LogGroup",
-            "Custom::Seed",
-            "AWS::New::Thing",
-            "",
-        ] {
+        for held in ["AWS::S3::Bucket", "AWS::KMS::Key", "AWS::Logs::LogGroup", "Custom::Seed", "AWS::New::Thing", ""] {
             assert!(holds_data(held), "{held}");
         }
         assert!(!holds_data("AWS::IAM::Role") && !holds_data("AWS::Lambda::Function"));
@@ -172,26 +136,14 @@ mod tests {
             (Action::Modify, Some(Replacement::Conditional)),
         ];
         for (action, replacement) in losses {
-            let risk =
-                |resource_type, fate| change(resource_type, action, replacement, fate).risk();
+            let risk = |resource_type, fate| change(resource_type, action, replacement, fate).risk();
             for fate in [None, Some(Fate::Delete), Some(Fate::Snapshot)] {
                 assert_eq!(risk("AWS::DynamoDB::Table", fate), Risk::DataLoss);
                 assert_eq!(risk("AWS::IAM::Role", fate), Risk::Disruption);
             }
-            assert_eq!(
-                risk("AWS::DynamoDB::Table", Some(Fate::Retain)),
-                Risk::Disruption
-            );
+            assert_eq!(risk("AWS::DynamoDB::Table", Some(Fate::Retain)), Risk::Disruption);
         }
-        let edit = |resource_type| {
-            change(
-                resource_type,
-                Action::Modify,
-                Some(Replacement::False),
-                None,
-            )
-            .risk()
-        };
+        let edit = |resource_type| change(resource_type, Action::Modify, Some(Replacement::False), None).risk();
         assert_eq!(edit("AWS::SQS::Queue"), Risk::Routine);
         assert_eq!(edit("AWS::SQS::QueuePolicy"), Risk::Security);
     }
@@ -199,25 +151,12 @@ mod tests {
     #[test]
     fn a_nested_stack_is_dangerous_until_its_contents_are_seen() {
         for action in [Action::Modify, Action::Remove] {
-            let with = |contents| Change {
-                contents: Some(contents),
-                ..change(NESTED_STACK, action, None, None)
-            };
-            assert_eq!(
-                with(Contents::Unseen("denied".into())).risk(),
-                Risk::DataLoss
-            );
+            let with = |contents| Change { contents: Some(contents), ..change(NESTED_STACK, action, None, None) };
+            assert_eq!(with(Contents::Unseen("denied".into())).risk(), Risk::DataLoss);
             assert_eq!(with(Contents::Loading).risk(), Risk::DataLoss);
             assert_ne!(with(Contents::Listed).risk(), Risk::DataLoss);
         }
         assert_eq!(Review::default().dangers().len(), 1);
-        assert_eq!(
-            Review {
-                complete: true,
-                ..Review::default()
-            }
-            .dangers(),
-            []
-        );
+        assert_eq!(Review { complete: true, ..Review::default() }.dangers(), []);
     }
 }

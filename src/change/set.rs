@@ -28,10 +28,7 @@ impl ChangeSet {
 
     /// CloudFormation is still working out the changes.
     pub fn is_pending(&self) -> bool {
-        matches!(
-            self.status.as_str(),
-            "CREATE_PENDING" | "CREATE_IN_PROGRESS"
-        )
+        matches!(self.status.as_str(), "CREATE_PENDING" | "CREATE_IN_PROGRESS")
     }
 
     /// FAILED only because the stack already matches. An outputs-only change set is not that: it can be executed.
@@ -39,9 +36,7 @@ impl ChangeSet {
         const WORDINGS: [&str; 2] = ["didn't contain changes", "No updates are to be performed"];
         let reason = self.reason.as_deref().unwrap_or_default();
         // A root that quotes one of its children has failed for some other reason.
-        self.status == "FAILED"
-            && !reason.contains("Nested change set")
-            && WORDINGS.iter().any(|w| reason.contains(w))
+        self.status == "FAILED" && !reason.contains("Nested change set") && WORDINGS.iter().any(|w| reason.contains(w))
     }
 
     /// FAILED for a reason that someone has to fix.
@@ -54,28 +49,17 @@ impl ChangeSet {
             _ if self.has_no_changes() => "there is nothing to change",
             _ if self.is_pending() => "it is still being created",
             ("FAILED", _) => {
-                return Some(format!(
-                    "it failed: {}",
-                    self.reason.as_deref().unwrap_or("no reason given")
-                ));
+                return Some(format!("it failed: {}", self.reason.as_deref().unwrap_or("no reason given")));
             }
-            _ if self.parent_id.is_some() => {
-                "it belongs to a nested stack; only the root's change set can be executed"
-            }
+            _ if self.parent_id.is_some() => "it belongs to a nested stack; only the root's change set can be executed",
             ("CREATE_COMPLETE", "AVAILABLE") => return None,
             (_, "OBSOLETE") => "the stack has been updated since it was created",
             (_, "EXECUTE_IN_PROGRESS") => "it is being executed",
             (_, "EXECUTE_COMPLETE") => "it has been executed",
             (_, "EXECUTE_FAILED") => "it has been executed, and that failed",
-            ("DELETE_PENDING" | "DELETE_IN_PROGRESS" | "DELETE_COMPLETE", _) => {
-                "it has been deleted"
-            }
+            ("DELETE_PENDING" | "DELETE_IN_PROGRESS" | "DELETE_COMPLETE", _) => "it has been deleted",
             (status, execution) => {
-                let reason = self
-                    .reason
-                    .as_ref()
-                    .map(|reason| format!(": {reason}"))
-                    .unwrap_or_default();
+                let reason = self.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
                 return Some(format!("it is {status} and {execution}{reason}"));
             }
         };
@@ -89,42 +73,25 @@ mod tests {
 
     fn set(status: &str, execution: &str, reason: &str) -> ChangeSet {
         let reason = Some(reason.to_owned());
-        ChangeSet {
-            status: status.into(),
-            execution_status: execution.into(),
-            reason,
-            ..ChangeSet::default()
-        }
+        ChangeSet { status: status.into(), execution_status: execution.into(), reason, ..ChangeSet::default() }
     }
 
     #[test]
     fn tells_nothing_to_change_from_a_failure() {
-        for reason in [
-            "The submitted information didn't contain changes.",
-            "No updates are to be performed.",
-        ] {
+        for reason in ["The submitted information didn't contain changes.", "No updates are to be performed."] {
             let empty = set("FAILED", "UNAVAILABLE", reason);
             assert!(empty.has_no_changes() && !empty.has_failed() && !empty.is_executable());
         }
         let broken = set("FAILED", "UNAVAILABLE", "Template error");
         assert!(broken.has_failed());
-        assert_eq!(
-            broken.why_not_executable().unwrap(),
-            "it failed: Template error"
-        );
+        assert_eq!(broken.why_not_executable().unwrap(), "it failed: Template error");
     }
 
     #[test]
     fn only_an_available_root_is_executable() {
         let ready = set("CREATE_COMPLETE", "AVAILABLE", "");
         assert!(ready.is_executable());
-        assert!(
-            !ChangeSet {
-                parent_id: Some("root".into()),
-                ..ready
-            }
-            .is_executable()
-        );
+        assert!(!ChangeSet { parent_id: Some("root".into()), ..ready }.is_executable());
         assert!(!set("CREATE_COMPLETE", "OBSOLETE", "").is_executable());
         assert!(!set("SOMETHING_NEW", "AVAILABLE", "").is_executable());
         assert!(set("CREATE_PENDING", "UNAVAILABLE", "").is_pending());

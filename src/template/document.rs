@@ -48,77 +48,38 @@ pub enum Booleans {
 
 impl Document {
     pub fn parse(name: &str, text: &str, booleans: Booleans) -> Result<Self, Malformed> {
-        let document = Self {
-            name: name.to_owned(),
-            ..Self::default()
-        };
+        let document = Self { name: name.to_owned(), ..Self::default() };
         if text.len() > MAX_BYTES {
-            return Err(document.error(
-                &[],
-                format!("larger than the limit of {} MB", MAX_BYTES >> 20),
-            ));
+            return Err(document.error(&[], format!("larger than the limit of {} MB", MAX_BYTES >> 20)));
         }
         let text = text.trim_start_matches('\u{feff}');
         let is_json = text.trim_start().starts_with(['{', '[']);
-        let text = if is_json {
-            json_as_yaml(name, text)?
-        } else {
-            text.into()
-        };
+        let text = if is_json { json_as_yaml(name, text)? } else { text.into() };
         let parser = Parser::new_from_str(&text);
         let (anchors, path) = Default::default();
-        Reader {
-            parser,
-            document,
-            booleans,
-            anchors,
-            path,
-            bytes: 0,
-            copied: 0,
-            deepest: 0,
-        }
-        .read()
+        Reader { parser, document, booleans, anchors, path, bytes: 0, copied: 0, deepest: 0 }.read()
     }
 
     /// An error at the key with this path, or at the nearest one above it.
     pub fn error(&self, path: &[&str], message: impl Into<String>) -> Malformed {
         let path: Vec<String> = path.iter().map(|key| (*key).to_owned()).collect();
-        let position = (1..=path.len())
-            .rev()
-            .find_map(|length| self.positions.get(&path[..length]));
-        Malformed {
-            file: self.name.clone(),
-            position: position.copied().unwrap_or((1, 1)),
-            message: message.into(),
-        }
+        let position = (1..=path.len()).rev().find_map(|length| self.positions.get(&path[..length]));
+        Malformed { file: self.name.clone(), position: position.copied().unwrap_or((1, 1)), message: message.into() }
     }
 }
 
 /// YAML would make some sense of broken JSON, so the syntax is checked first. It lacks only JSON's surrogate pairs.
 fn json_as_yaml<'a>(name: &str, text: &'a str) -> Result<Cow<'a, str>, Malformed> {
     if let Err(error) = serde_json::from_str::<IgnoredAny>(text) {
-        let message = format!(
-            "invalid JSON: {}",
-            error
-                .to_string()
-                .split(" at line ")
-                .next()
-                .unwrap_or_default()
-        );
-        return Err(Malformed {
-            file: name.to_owned(),
-            position: (error.line(), error.column().max(1)),
-            message,
-        });
+        let message = format!("invalid JSON: {}", error.to_string().split(" at line ").next().unwrap_or_default());
+        return Err(Malformed { file: name.to_owned(), position: (error.line(), error.column().max(1)), message });
     }
     if !text.contains(r"\ud") && !text.contains(r"\uD") {
         return Ok(text.into());
     }
     let escapes = Regex::new(r"(?i)\\\\|(\\ud[89ab]..\\ud[c-f]..)").expect("a valid pattern");
     Ok(escapes.replace_all(text, |found: &Captures| {
-        let decoded = found
-            .get(1)
-            .and_then(|pair| serde_json::from_str(&format!("\"{}\"", pair.as_str())).ok());
+        let decoded = found.get(1).and_then(|pair| serde_json::from_str(&format!("\"{}\"", pair.as_str())).ok());
         decoded.unwrap_or_else(|| found[0].to_owned())
     }))
 }
@@ -150,22 +111,14 @@ impl<'a> Reader<'a> {
                 (event, at) => match self.value(event, at, 0)? {
                     Value::Null => {}
                     root if self.document.root.is_null() => self.document.root = root,
-                    _ => {
-                        return Err(
-                            self.error(at, "a second document starts here; keep one to a file")
-                        );
-                    }
+                    _ => return Err(self.error(at, "a second document starts here; keep one to a file")),
                 },
             }
         }
     }
 
     fn error(&self, at: Marker, message: impl Into<String>) -> Malformed {
-        Malformed {
-            file: self.document.name.clone(),
-            position: (at.line(), at.col() + 1),
-            message: message.into(),
-        }
+        Malformed { file: self.document.name.clone(), position: (at.line(), at.col() + 1), message: message.into() }
     }
 
     fn next(&mut self) -> Result<(Event<'a>, Marker), Malformed> {
@@ -183,14 +136,7 @@ impl<'a> Reader<'a> {
         let (value, anchor, tag) = match event {
             Event::Scalar(text, style, anchor, tag) => {
                 self.bytes += text.len();
-                (
-                    self.scalar(
-                        text.into_owned(),
-                        style == ScalarStyle::Plain && tag.is_none(),
-                    ),
-                    anchor,
-                    tag,
-                )
+                (self.scalar(text.into_owned(), style == ScalarStyle::Plain && tag.is_none()), anchor, tag)
             }
             Event::SequenceStart(anchor, tag) => (self.sequence(depth)?, anchor, tag),
             Event::MappingStart(anchor, tag) => (self.mapping(depth)?, anchor, tag),
@@ -201,14 +147,7 @@ impl<'a> Reader<'a> {
         if anchor != 0 {
             let bytes = self.bytes - bytes_before;
             self.copy(bytes, at)?;
-            self.anchors.insert(
-                anchor,
-                Anchored {
-                    value: value.clone(),
-                    bytes,
-                    height: self.deepest - depth,
-                },
-            );
+            self.anchors.insert(anchor, Anchored { value: value.clone(), bytes, height: self.deepest - depth });
         }
         self.deepest = self.deepest.max(deepest_before);
         Ok(value)
@@ -226,13 +165,7 @@ impl<'a> Reader<'a> {
     fn copy(&mut self, bytes: usize, at: Marker) -> Result<(), Malformed> {
         self.copied += bytes;
         if self.copied > MAX_BYTES {
-            return Err(self.error(
-                at,
-                format!(
-                    "aliases expand to more than the limit of {} MB",
-                    MAX_BYTES >> 20
-                ),
-            ));
+            return Err(self.error(at, format!("aliases expand to more than the limit of {} MB", MAX_BYTES >> 20)));
         }
         Ok(())
     }
@@ -252,12 +185,8 @@ impl<'a> Reader<'a> {
         match text.as_str() {
             _ if !plain => text.into(),
             "" | "~" | "null" | "Null" | "NULL" => Value::Null,
-            "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" if normalise => {
-                "true".into()
-            }
-            "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" if normalise => {
-                "false".into()
-            }
+            "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" if normalise => "true".into(),
+            "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" if normalise => "false".into(),
             _ => text.into(),
         }
     }
@@ -273,9 +202,7 @@ impl<'a> Reader<'a> {
         if depth < 2 {
             self.path.truncate(depth);
             self.path.push(key.to_string());
-            self.document
-                .positions
-                .insert(self.path.clone(), (key_at.line(), key_at.col() + 1));
+            self.document.positions.insert(self.path.clone(), (key_at.line(), key_at.col() + 1));
         }
         self.value(event.0, event.1, depth + 1)
     }
@@ -296,26 +223,16 @@ impl<'a> Reader<'a> {
             let (key, style, at) = match self.next()? {
                 (Event::MappingEnd, _) => break,
                 (Event::Scalar(key, style, ..), at) => (key.into_owned(), style, at),
-                (_, at) => {
-                    return Err(self.error(
-                        at,
-                        "a key must be plain text; quote a value that starts with {{",
-                    ));
-                }
+                (_, at) => return Err(self.error(at, "a key must be plain text; quote a value that starts with {{")),
             };
             self.bytes += key.len();
             let event = self.next()?;
             match self.child(&key, at, event, depth)? {
-                Value::Array(sources) if key == "<<" && style == ScalarStyle::Plain => {
-                    merged.extend(sources)
-                }
+                Value::Array(sources) if key == "<<" && style == ScalarStyle::Plain => merged.extend(sources),
                 source if key == "<<" && style == ScalarStyle::Plain => merged.push(source),
                 value => {
-                    if self.document.duplicate.is_none()
-                        && entries.get(&key).is_some_and(|first| *first != value)
-                    {
-                        self.document.duplicate =
-                            Some(self.error(at, format!("{key} is given twice; keep one")));
+                    if self.document.duplicate.is_none() && entries.get(&key).is_some_and(|first| *first != value) {
+                        self.document.duplicate = Some(self.error(at, format!("{key} is given twice; keep one")));
                     }
                     entries.insert(key, value);
                 }
@@ -330,10 +247,7 @@ impl<'a> Reader<'a> {
 
 /// Also gives `Fn::GetAtt` one spelling, the list.
 fn long_form(tag: Option<&Tag>, value: Value) -> Value {
-    let mut value = match tag
-        .filter(|tag| tag.handle == "!")
-        .map(|tag| tag.suffix.as_str())
-    {
+    let mut value = match tag.filter(|tag| tag.handle == "!").map(|tag| tag.suffix.as_str()) {
         None | Some("") => value,
         Some(name @ ("Ref" | "Condition")) => Map::from_iter([(name.to_owned(), value)]).into(),
         Some(name) => Map::from_iter([(format!("Fn::{name}"), value)]).into(),
@@ -351,14 +265,13 @@ mod tests {
     use super::*;
 
     fn parse(text: &str) -> Result<Value, String> {
-        Document::parse("t", text, Booleans::Normalised)
-            .map(|document| document.root)
-            .map_err(|e| e.to_string())
+        Document::parse("t", text, Booleans::Normalised).map(|document| document.root).map_err(|e| e.to_string())
     }
 
     #[test]
     fn yaml_and_json_read_alike_and_keep_their_digits() {
-        let yaml = "a: 012345678901\r\nb: 1.10\r\nc: !GetAtt Db.Endpoint.Port\r\nd: [!Ref X, True, 'no', ~]\r\ne: 😀/\r\n";
+        let yaml =
+            "a: 012345678901\r\nb: 1.10\r\nc: !GetAtt Db.Endpoint.Port\r\nd: [!Ref X, True, 'no', ~]\r\ne: 😀/\r\n";
         let json = "\u{feff}{\n\t\"e\":\"\\ud83d\\ude00\\/\",\n\t\"b\":\t1.10, \"a\": \"012345678901\",
             \"c\": {\"Fn::GetAtt\": \"Db.Endpoint.Port\"}, \"d\": [{\"Ref\": \"X\"}, true, \"no\", null]}";
         let expected = json!({"a": "012345678901", "b": "1.10", "c": {"Fn::GetAtt": ["Db", "Endpoint.Port"]},
@@ -369,46 +282,24 @@ mod tests {
 
     #[test]
     fn merges_give_way_to_explicit_keys() {
-        assert_eq!(
-            parse("a: &a {x: 1, y: 2}\nb: {y: 3, <<: *a}").unwrap()["b"],
-            json!({"x": "1", "y": "3"})
-        );
+        assert_eq!(parse("a: &a {x: 1, y: 2}\nb: {y: 3, <<: *a}").unwrap()["b"], json!({"x": "1", "y": "3"}));
     }
 
     #[test]
     fn errors_name_the_line_and_column() {
         assert!(parse("a: 1\nb: c: d\n").unwrap_err().starts_with("t:2:5: "));
-        assert_eq!(
-            parse("{\n\"a\": 1 2}").unwrap_err(),
-            "t:2:8: invalid JSON: expected `,` or `}`"
-        );
-        assert!(
-            parse("a: 1\n---\nb: 2")
-                .unwrap_err()
-                .starts_with("t:3:1: a second document")
-        );
+        assert_eq!(parse("{\n\"a\": 1 2}").unwrap_err(), "t:2:8: invalid JSON: expected `,` or `}`");
+        assert!(parse("a: 1\n---\nb: 2").unwrap_err().starts_with("t:3:1: a second document"));
     }
 
     #[test]
     fn refuses_bombs_loops_and_depth() {
         let levels = (1..40).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1));
-        assert!(
-            parse(&format!("a0: &a0 x\n{}", levels.collect::<String>()))
-                .unwrap_err()
-                .contains("aliases expand")
-        );
+        assert!(parse(&format!("a0: &a0 x\n{}", levels.collect::<String>())).unwrap_err().contains("aliases expand"));
         let chain = (1..200).map(|n| format!("a{n}: &a{n} [*a{}]\n", n - 1));
-        assert!(
-            parse(&format!("a0: &a0 x\n{}", chain.collect::<String>()))
-                .unwrap_err()
-                .contains("levels deep")
-        );
+        assert!(parse(&format!("a0: &a0 x\n{}", chain.collect::<String>())).unwrap_err().contains("levels deep"));
         assert!(parse("a: &a [*a]").unwrap_err().contains("contains it"));
-        assert!(
-            parse(&"- ".repeat(150))
-                .unwrap_err()
-                .contains("levels deep")
-        );
+        assert!(parse(&"- ".repeat(150)).unwrap_err().contains("levels deep"));
         assert!(parse(&"[".repeat(100_000)).is_err());
     }
 }

@@ -31,10 +31,9 @@ impl Template {
     pub fn parse(name: &str, text: &str) -> Result<Self, Malformed> {
         let document = Document::parse(name, text, Booleans::Normalised)?;
         if !document.root["Resources"].is_object() {
-            return Err(document.error(
-                &["Resources"],
-                "a template needs a Resources section that maps names to resources",
-            ));
+            return Err(
+                document.error(&["Resources"], "a template needs a Resources section that maps names to resources")
+            );
         }
         Ok(Self { document })
     }
@@ -58,36 +57,25 @@ impl Template {
 
     /// In the template's order, without the loops and includes that only a transform can turn into resources.
     pub fn resources(&self) -> impl Iterator<Item = Resource<'_>> {
-        self.section("Resources")
-            .keys()
-            .filter_map(|logical_id| self.resource(logical_id))
+        self.section("Resources").keys().filter_map(|logical_id| self.resource(logical_id))
     }
 
     pub fn resource(&self, logical_id: &str) -> Option<Resource<'_>> {
         let (logical_id, body) = self.section("Resources").get_key_value(logical_id)?;
-        Some(Resource {
-            logical_id,
-            resource_type: body["Type"].as_str()?,
-            body,
-            template: self,
-        })
+        Some(Resource { logical_id, resource_type: body["Type"].as_str()?, body, template: self })
     }
 }
 
 impl<'a> Resource<'a> {
     /// The policy in force: the stated one or the type's default. `None` if a function computes it.
     pub fn deletion_policy(&self) -> Option<&'a str> {
-        self.body
-            .get("DeletionPolicy")
-            .map_or(Some(self.default_deletion_policy()), Value::as_str)
+        self.body.get("DeletionPolicy").map_or(Some(self.default_deletion_policy()), Value::as_str)
     }
 
     pub fn default_deletion_policy(&self) -> &'static str {
         match self.resource_type {
             "AWS::RDS::DBCluster" => "Snapshot",
-            "AWS::RDS::DBInstance" if self.body["Properties"]["DBClusterIdentifier"].is_null() => {
-                "Snapshot"
-            }
+            "AWS::RDS::DBInstance" if self.body["Properties"]["DBClusterIdentifier"].is_null() => "Snapshot",
             _ => "Delete",
         }
     }
@@ -95,15 +83,8 @@ impl<'a> Resource<'a> {
     /// The resources this one waits for, by DependsOn, Ref, GetAtt or Sub: each once, sorted.
     pub fn dependencies(&self) -> Vec<&'a str> {
         let mut names = references(self.body);
-        names.extend(
-            one_or_many(&self.body["DependsOn"])
-                .iter()
-                .filter_map(Value::as_str),
-        );
-        names
-            .into_iter()
-            .filter(|name| self.template.resource(name).is_some())
-            .collect()
+        names.extend(one_or_many(&self.body["DependsOn"]).iter().filter_map(Value::as_str));
+        names.into_iter().filter(|name| self.template.resource(name).is_some()).collect()
     }
 }
 
@@ -129,11 +110,7 @@ fn one_or_many(value: &Value) -> &[Value] {
 
 /// The name and argument of an intrinsic function.
 fn function(value: &Value) -> Option<(&str, &Value)> {
-    let (name, argument) = value
-        .as_object()
-        .filter(|entries| entries.len() == 1)?
-        .iter()
-        .next()?;
+    let (name, argument) = value.as_object().filter(|entries| entries.len() == 1)?.iter().next()?;
     (name == "Ref" || name.starts_with("Fn::")).then_some((name, argument))
 }
 
@@ -160,18 +137,8 @@ Resources:
       Text: !Sub ['${D.Arn} ${E} ${!F} ${AWS::Region}', {E: local}]
 ";
         let template = Template::parse("t", text).unwrap();
-        assert_eq!(
-            template.resource("App").unwrap().dependencies(),
-            ["A", "B", "C", "D"]
-        );
-        let policies: Vec<_> = template
-            .resources()
-            .take(4)
-            .map(|resource| resource.deletion_policy())
-            .collect();
-        assert_eq!(
-            policies,
-            [Some("Snapshot"), Some("Retain"), None, Some("Delete")]
-        );
+        assert_eq!(template.resource("App").unwrap().dependencies(), ["A", "B", "C", "D"]);
+        let policies: Vec<_> = template.resources().take(4).map(|resource| resource.deletion_policy()).collect();
+        assert_eq!(policies, [Some("Snapshot"), Some("Retain"), None, Some("Delete")]);
     }
 }

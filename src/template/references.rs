@@ -18,11 +18,7 @@ fn collect<'a>(value: &'a Value, names: &mut BTreeSet<&'a str>) {
         Some(("Ref" | "Fn::GetAtt", [Value::String(name), ..])) => drop(names.insert(name)),
         Some(("Fn::Sub", [Value::String(text), locals @ ..])) => {
             let variables = pieces(text).filter_map(|piece| piece.1);
-            let global = variables.filter(|name| {
-                locals
-                    .first()
-                    .is_none_or(|locals| locals.get(name).is_none())
-            });
+            let global = variables.filter(|name| locals.first().is_none_or(|locals| locals.get(name).is_none()));
             names.extend(global.filter_map(|name| name.split('.').next()));
         }
         _ => {}
@@ -42,11 +38,9 @@ pub(super) fn pieces(mut text: &str) -> impl Iterator<Item = (&str, Option<&str>
         };
         let (piece, rest) = match (rest.strip_prefix('!'), rest) {
             (Some(escaped), _) => ((&text[..literal.len() + 2], None), escaped),
-            (None, rest) => rest
-                .split_once('}')
-                .map_or(((text, None), ""), |(name, rest)| {
-                    ((literal, Some(name.trim())), rest)
-                }),
+            (None, rest) => {
+                rest.split_once('}').map_or(((text, None), ""), |(name, rest)| ((literal, Some(name.trim())), rest))
+            }
         };
         text = rest;
         Some(piece)

@@ -3,7 +3,10 @@
 //! It shares no type with the rest of the crate, so one mistake cannot pass on both sides.
 //! An operation is planned to its end when it starts, and a reply shows the plan up to the clock.
 
+mod change_sets;
 mod deploy;
+mod evidence;
+mod findings;
 mod generate;
 mod network;
 mod recovery;
@@ -11,6 +14,7 @@ mod run;
 mod scenario;
 mod simulator;
 mod stacks;
+mod template;
 mod truth;
 mod undo;
 mod wire;

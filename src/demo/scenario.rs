@@ -6,6 +6,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::evidence::Evidence;
+use super::template::fields;
+
 pub(super) const NESTED: &str = "AWS::CloudFormation::Stack";
 
 /// The account that the built-in scenarios are laid over.
@@ -13,6 +16,10 @@ const DEMO_ACCOUNT: &str = include_str!("../../assets/scenarios/account.toml");
 const BUILT_IN: &[(&str, &str)] = &[
     ("stuck", include_str!("../../assets/scenarios/stuck.toml")),
     ("deploy", include_str!("../../assets/scenarios/deploy.toml")),
+    ("changes", include_str!("../../assets/scenarios/changes.toml")),
+    ("hanging", include_str!("../../assets/scenarios/hanging.toml")),
+    ("delete-failed", include_str!("../../assets/scenarios/delete-failed.toml")),
+    ("update-failed", include_str!("../../assets/scenarios/update-failed.toml")),
 ];
 
 #[derive(Debug, thiserror::Error)]
@@ -41,6 +48,9 @@ pub struct Scenario {
     pub(super) root: String,
     pub(super) demo_account: bool,
     pub(super) stacks: BTreeMap<String, StackSpec>,
+    /// By resource type.
+    pub(super) schemas: BTreeMap<String, Value>,
+    pub(super) evidence: Evidence,
     #[serde(skip)]
     pub(super) seed: u64,
 }
@@ -61,6 +71,8 @@ pub(super) struct StackSpec {
     pub protected: bool,
     /// A failure that only the stack's own event carries.
     pub fails: Option<String>,
+    /// Fails the operation before any resource starts.
+    pub validation: Vec<ValidationSpec>,
     pub template: Option<String>,
     pub parameters: Pairs,
     pub no_echo: Vec<String>,
@@ -69,6 +81,7 @@ pub(super) struct StackSpec {
     /// What the update changes in the above.
     pub next: Definition,
     pub resources: BTreeMap<String, ResourceSpec>,
+    pub change_sets: Vec<ChangeSetSpec>,
     #[serde(skip)]
     pub tree: Vec<Arc<ResourceSpec>>,
 }
@@ -90,9 +103,19 @@ pub(super) struct Definition {
     pub parameters: Pairs,
     pub tags: Pairs,
     pub outputs: Pairs,
+    #[serde(skip)]
+    pub no_echo: Vec<String>,
     /// Whether the scenario's changes are part of it.
     #[serde(skip)]
     pub revised: bool,
+}
+
+impl Definition {
+    /// The parameters as the service shows them.
+    pub fn masked(&self) -> Pairs {
+        let shown = |key, value: &String| if self.no_echo.contains(key) { "****".into() } else { value.clone() };
+        self.parameters.iter().map(|(key, value)| (key.clone(), shown(key, value))).collect()
+    }
 }
 
 impl StackSpec {
@@ -108,6 +131,7 @@ impl StackSpec {
             parameters: overlay(&self.parameters, next.map(|next| &next.parameters)),
             tags: overlay(&self.tags, next.map(|next| &next.tags)),
             outputs: overlay(&self.outputs, next.map(|next| &next.outputs)),
+            no_echo: self.no_echo.clone(),
             revised,
         }
     }
@@ -131,6 +155,8 @@ pub(super) struct ResourceSpec {
     pub heals_after: Option<usize>,
     pub delete_fails: Option<String>,
     pub hook: Option<HookSpec>,
+    /// For a nested stack: its template, parameters, outputs and what the update does to them.
+    pub stack: Option<Box<StackSpec>>,
     pub properties: Value,
     /// Laid over `properties` by the update.
     pub next: Value,
@@ -152,6 +178,10 @@ impl ResourceSpec {
 
     pub fn is_nested(&self) -> bool {
         self.kind() == NESTED
+    }
+
+    pub fn is_custom(&self) -> bool {
+        self.kind().starts_with("Custom::") || self.kind().ends_with("::CustomResource")
     }
 
     /// Makes this a nested stack, which changes when anything inside it does.
@@ -179,6 +209,7 @@ pub(super) enum Change {
 pub(super) struct HookSpec {
     pub name: String,
     pub fails: Option<String>,
+    pub remedy: Option<String>,
     pub warn: bool,
 }
 
@@ -189,10 +220,7 @@ impl HookSpec {
 
     pub fn verdict(&self) -> (&'static str, String) {
         match &self.fails {
-            Some(why) => (
-                "HOOK_COMPLETE_FAILED",
-                format!("Hook failed with message: {why}"),
-            ),
+            Some(why) => ("HOOK_COMPLETE_FAILED", format!("Hook failed with message: {why}")),
             None => ("HOOK_COMPLETE_SUCCEEDED", "Hook succeeded".into()),
         }
     }
@@ -200,6 +228,46 @@ impl HookSpec {
     pub fn blocks(&self) -> Option<String> {
         let blocks = self.fails.is_some() && !self.warn;
         blocks.then(|| format!("The following hook(s) failed: [{}]", self.name))
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct ValidationSpec {
+    pub resource: String,
+    pub name: String,
+    pub path: String,
+    pub reason: String,
+}
+
+/// A waiting change set. It holds the scenario's changes unless it is `empty`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct ChangeSetSpec {
+    pub name: String,
+    pub description: Option<String>,
+    /// Seconds before the simulator starts.
+    pub age: f64,
+    /// How long it takes to create.
+    pub seconds: f64,
+    pub empty: bool,
+    pub hides_nested: bool,
+    pub on_stack_failure: Option<String>,
+    /// Paths of the changes that IncludePropertyValues loses.
+    pub drops: Vec<String>,
+    pub fails: Option<String>,
+    pub validation: Vec<ValidationSpec>,
+    pub hook: Option<HookSpec>,
+    /// The path of the nested stack that the three above apply to.
+    pub fails_in: String,
+}
+
+impl ChangeSetSpec {
+    pub fn failure(&self) -> Option<String> {
+        let invalid = "The following hook(s)/validation failed: [AWS::EarlyValidation::ResourceExistenceCheck]. \
+                       To troubleshoot Early Validation errors, use the DescribeEvents API for detailed failure information.";
+        let hook = self.hook.as_ref().and_then(HookSpec::blocks);
+        self.fails.clone().or(hook).or((!self.validation.is_empty()).then(|| invalid.into()))
     }
 }
 
@@ -214,9 +282,7 @@ impl Scenario {
     /// Each built-in scenario's name and what it shows.
     pub fn catalogue() -> Vec<(&'static str, String)> {
         let about = |text| Some(toml::from_str::<Self>(text).ok()?.about);
-        let entries = BUILT_IN
-            .iter()
-            .map(|(name, text)| (*name, about(text).unwrap_or_default()));
+        let entries = BUILT_IN.iter().map(|(name, text)| (*name, about(text).unwrap_or_default()));
         entries.collect()
     }
 
@@ -234,6 +300,10 @@ impl Scenario {
             return Err(invalid("`root` must name one of `stacks`"));
         }
         for stack in scenario.stacks.values_mut() {
+            let literal = stack.template.as_deref().and_then(|text| serde_json::from_str(text).ok());
+            for (id, body) in fields(&literal.unwrap_or(Value::Null)["Resources"]) {
+                stack.resources.entry(id.clone()).or_insert_with(|| ResourceSpec::from_template(id, body));
+            }
             stack.tree = nest(std::mem::take(&mut stack.resources))?;
         }
         Ok(scenario)
@@ -263,13 +333,7 @@ fn nest(flat: BTreeMap<String, ResourceSpec>) -> Result<Vec<Arc<ResourceSpec>>, 
     let mut level: BTreeMap<String, (ResourceSpec, BTreeMap<_, _>)> = BTreeMap::new();
     for (path, spec) in flat {
         match path.split_once('/') {
-            Some((id, rest)) => {
-                _ = level
-                    .entry(id.into())
-                    .or_default()
-                    .1
-                    .insert(rest.into(), spec)
-            }
+            Some((id, rest)) => _ = level.entry(id.into()).or_default().1.insert(rest.into(), spec),
             None => level.entry(path).or_default().0 = spec,
         }
     }
@@ -277,12 +341,7 @@ fn nest(flat: BTreeMap<String, ResourceSpec>) -> Result<Vec<Arc<ResourceSpec>>, 
     while let Some(first) = level.keys().next().cloned() {
         let before = tree.len();
         for (id, (mut spec, inside)) in std::mem::take(&mut level) {
-            let Some(needs) = spec
-                .after
-                .iter()
-                .map(|id| placed.get(id).copied())
-                .collect()
-            else {
+            let Some(needs) = spec.after.iter().map(|id| placed.get(id).copied()).collect() else {
                 level.insert(id, (spec, inside));
                 continue;
             };
@@ -292,9 +351,7 @@ fn nest(flat: BTreeMap<String, ResourceSpec>) -> Result<Vec<Arc<ResourceSpec>>, 
             tree.push(Arc::new(spec));
         }
         if tree.len() == before {
-            return Err(invalid(format!(
-                "`after` of {first} leads to a cycle or to no sibling"
-            )));
+            return Err(invalid(format!("`after` of {first} leads to a cycle or to no sibling")));
         }
     }
     Ok(tree)

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::scenario::{Definition, NESTED, Pairs, overlay};
+use super::scenario::{NESTED, Pairs, overlay};
 use super::wire::{Reply, Request, invalid};
 use super::world::{Effect, Event, Ms, Stack, World, timestamp, uuid};
 use super::{ACCOUNT, REGION, SECRET};
@@ -15,29 +15,13 @@ fn reason(event: &Event) -> Option<&str> {
 }
 
 pub fn members(pairs: &Pairs, key: &str, value: &str) -> Vec<Value> {
-    pairs
-        .iter()
-        .map(|(k, v)| json!({ key: k, value: v }))
-        .collect()
+    pairs.iter().map(|(k, v)| json!({ key: k, value: v })).collect()
 }
 
 impl Stack {
-    pub fn parameters(&self, definition: &Definition) -> Vec<Value> {
-        let mut parameters = definition.parameters.clone();
-        for (_, value) in parameters
-            .iter_mut()
-            .filter(|(key, _)| self.spec.no_echo.contains(key))
-        {
-            *value = "****".into();
-        }
-        members(&parameters, "ParameterKey", "ParameterValue")
-    }
-
     /// The moment whose status DescribeStacks and ListStacks report.
     fn reported_time(&self, now: Ms) -> Ms {
-        self.last_write
-            .filter(|written| now < written + STALE)
-            .map_or(now, |written| written - 1)
+        self.last_write.filter(|written| now < written + STALE).map_or(now, |written| written - 1)
     }
 }
 
@@ -57,22 +41,13 @@ impl World {
         let states = stack.states.until(stack.reported_time(now));
         let (first, last) = (states.first()?, states.last()?);
         let deployment = self.operations[last.operation].deployment;
-        let mut operations: Vec<_> = states
-            .iter()
-            .rev()
-            .map(|s| s.operation)
-            .take_while(|&op| op >= deployment)
-            .collect();
+        let mut operations: Vec<_> =
+            states.iter().rev().map(|s| s.operation).take_while(|&op| op >= deployment).collect();
         operations.dedup();
         let operations = operations.into_iter().map(|operation| {
             json!({ "OperationType": self.operations[operation].kind, "OperationId": self.operation_id(stack, operation) })
         });
-        let began = |status| {
-            states
-                .iter()
-                .rfind(|state| state.status == status)
-                .map(|state| timestamp(state.at))
-        };
+        let began = |status| states.iter().rfind(|state| state.status == status).map(|state| timestamp(state.at));
         Some(json!({
             "StackId": stack.arn,
             "StackName": stack.name,
@@ -90,15 +65,11 @@ impl World {
     fn description(&self, stack: &Stack, now: Ms) -> Option<Value> {
         let mut description = self.summary(stack, now)?;
         let (definition, root) = (stack.definition(now), &self.stacks[stack.root]);
-        let created = stack
-            .states
-            .until(now)
-            .iter()
-            .any(|state| state.status.ends_with("ATE_COMPLETE"));
+        let created = stack.states.until(now).iter().any(|state| state.status.ends_with("ATE_COMPLETE"));
         let disable_rollback = root.spec.disable_rollback || root.spec.express;
         let details = json!({
             "Description": stack.spec.description,
-            "Parameters": stack.parameters(definition),
+            "Parameters": members(&definition.masked(), "ParameterKey", "ParameterValue"),
             "Outputs": created.then(|| members(&definition.outputs, "OutputKey", "OutputValue")),
             "Tags": members(&root.definition(now).tags, "Key", "Value"),
             "Capabilities": ["CAPABILITY_NAMED_IAM"],
@@ -117,8 +88,7 @@ impl World {
         }
         request.page_of("Stacks", self.stacks.len(), |index| {
             let stack = &self.stacks[index];
-            (stack.states.status(request.now) != "DELETE_COMPLETE")
-                .then(|| self.description(stack, request.now))?
+            (stack.states.status(request.now) != "DELETE_COMPLETE").then(|| self.description(stack, request.now))?
         })
     }
 
@@ -127,8 +97,8 @@ impl World {
         request.page_of("StackSummaries", self.stacks.len(), |index| {
             let stack = &self.stacks[index];
             let status = stack.states.status(stack.reported_time(request.now));
-            let mut summary = (wanted.is_empty() || wanted.contains(&status))
-                .then(|| self.summary(stack, request.now))??;
+            let mut summary =
+                (wanted.is_empty() || wanted.contains(&status)).then(|| self.summary(stack, request.now))??;
             summary["TemplateDescription"] = json!(stack.spec.description);
             Some(summary)
         })
@@ -139,13 +109,9 @@ impl World {
         request.page_of("StackResourceSummaries", stack.resources.len(), |index| {
             let resource = &stack.resources[index];
             // A stack that is being emptied goes on listing what it has deleted.
-            let emptying = ["DELETE_", "ROLLBACK_"]
-                .iter()
-                .any(|phase| stack.states.status(request.now).starts_with(phase));
-            let state = resource
-                .states
-                .at(request.now)
-                .filter(|state| emptying || state.effect != Effect::Drops)?;
+            let emptying =
+                ["DELETE_", "ROLLBACK_"].iter().any(|phase| stack.states.status(request.now).starts_with(phase));
+            let state = resource.states.at(request.now).filter(|state| emptying || state.effect != Effect::Drops)?;
             Some(json!({
                 "LogicalResourceId": resource.spec.id,
                 "PhysicalResourceId": (state.physical != 0).then(|| self.physical_id(stack, state)),
@@ -158,19 +124,10 @@ impl World {
     }
 
     /// The positions of the events that can be read now, newest first, from the cursor on.
-    pub fn readable<'a>(
-        stack: &'a Stack,
-        request: &'a Request,
-    ) -> Reply<impl Iterator<Item = usize> + 'a> {
-        let happened = stack
-            .events
-            .partition_point(|event| event.at <= request.now);
-        let end = request
-            .cursor()?
-            .map_or(happened, |cursor| happened.min(cursor.saturating_add(1)));
-        Ok((0..end)
-            .rev()
-            .filter(|&index| stack.visible_at(index, request.late) <= request.now))
+    fn readable<'a>(stack: &'a Stack, request: &'a Request) -> Reply<impl Iterator<Item = usize> + 'a> {
+        let happened = stack.events.partition_point(|event| event.at <= request.now);
+        let end = request.cursor()?.map_or(happened, |cursor| happened.min(cursor.saturating_add(1)));
+        Ok((0..end).rev().filter(|&index| stack.visible_at(index, request.late) <= request.now))
     }
 
     pub fn describe_stack_events(&self, request: &Request) -> Reply {
@@ -179,18 +136,13 @@ impl World {
         Ok(request.page("StackEvents", events))
     }
 
-    pub fn event(&self, stack: &Stack, index: usize) -> Value {
+    fn event(&self, stack: &Stack, index: usize) -> Value {
         let event = &stack.events[index];
-        let spec = event
-            .resource
-            .map(|resource| &stack.resources[resource].spec);
+        let spec = event.resource.map(|resource| &stack.resources[resource].spec);
         let properties = spec.map(|spec| {
             let mut properties = json!({ "Password": SECRET });
-            if spec.kind().starts_with("Custom::") || spec.kind().ends_with("::CustomResource") {
-                properties["ServiceToken"] = json!(format!(
-                    "arn:aws:lambda:{REGION}:{ACCOUNT}:function:{}",
-                    spec.id
-                ));
+            if spec.is_custom() {
+                properties["ServiceToken"] = json!(format!("arn:aws:lambda:{REGION}:{ACCOUNT}:function:{}", spec.id));
             }
             overlay(&mut properties, &spec.properties);
             properties.to_string()
@@ -207,6 +159,7 @@ impl World {
             "ResourceStatus": event.status,
             "ResourceStatusReason": reason(event),
             "ResourceProperties": properties,
+            "DetailedStatus": event.reason.starts_with("Validation failed").then_some("VALIDATION_FAILED"),
             "ClientRequestToken": self.operations[event.operation].token,
         });
         if let Some(hook) = spec.and_then(|spec| spec.hook.as_ref()) {

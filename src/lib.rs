@@ -2,7 +2,9 @@
 
 pub mod aws;
 pub mod change;
+pub mod inspect;
 pub mod poll;
+pub mod present;
 pub mod stack;
 pub mod template;
 

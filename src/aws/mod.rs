@@ -2,11 +2,14 @@
 //! the read-only gate, and turns the SDK's types and errors into ours.
 
 mod budget;
+mod change_sets;
 mod clock;
 mod error;
 mod gate;
 mod session;
 mod stacks;
+mod templates;
+mod upload;
 mod writes;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -20,8 +23,10 @@ use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 pub use budget::{Budget, Priority};
+pub use change_sets::{NewChangeSet, TemplateSource};
 pub use error::{AwsError, Kind};
 pub use stacks::{DESCRIBE_EVENTS, DESCRIBE_STACKS, LIST_STACKS, Page};
+pub use upload::Object;
 pub use writes::Write;
 
 use crate::stack::Time;

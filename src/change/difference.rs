@@ -13,6 +13,9 @@ pub struct Difference {
     pub name: String,
     pub before: Option<Value>,
     pub after: Option<Value>,
+    /// Where the resource has drifted, what was last deployed; `before` is then the live value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previous: Option<Value>,
     /// Whether this property replaces its resource.
     pub replacement: Replacement,
     /// What caused it, and anything else to know about it.
@@ -22,6 +25,24 @@ pub struct Difference {
 impl Difference {
     pub fn new(name: impl Into<String>, before: Option<Value>, after: Option<Value>) -> Self {
         Self { name: name.into(), before, after, ..Self::default() }
+    }
+
+    pub fn noting(mut self, note: impl Into<String>) -> Self {
+        let note = note.into();
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+        self
+    }
+
+    /// The property that a name like `Tags[1].Key` is part of.
+    pub(super) fn property(&self) -> &str {
+        self.name.split(['.', '[']).next().unwrap_or_default()
+    }
+
+    pub(super) fn withhold(&mut self) {
+        (self.before, self.after, self.previous) = (None, None, None);
+        self.notes.push("values hidden, in case they are NoEcho".to_owned());
     }
 
     /// The innermost values that differ, named like `PolicyDocument.Statement[0].Action[2]`. JSON held in strings

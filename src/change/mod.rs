@@ -1,11 +1,25 @@
-//! What a deployment would change: change sets, their review and their risk. Pure: no IO, clock or SDK.
+//! What a deployment would change: change sets, predictions, parameters and risk. Pure: no IO, clock or SDK.
 
+mod assemble;
 mod difference;
+mod facts;
+mod given;
+mod nested;
+mod parameters;
+mod predict;
 mod review;
 mod risk;
+mod schema;
 mod set;
+mod sides;
 
+pub use assemble::assemble;
 pub use difference::Difference;
+pub use facts::{Fact, Facts, Need, Page, Stage};
+pub use given::{Given, Import};
+pub use parameters::{Choice, MASK, Problems, choose};
+pub use predict::{Question, predict};
 pub use review::{Action, Change, Contents, Failure, Fate, Replacement, Review, Totals};
 pub use risk::{Danger, Risk, holds_data};
+pub use schema::Schema;
 pub use set::ChangeSet;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{ChangeSet, Difference};
-use crate::template::NESTED_STACK;
+use crate::stack::NESTED_STACK;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Review {
@@ -45,6 +45,9 @@ pub struct Change {
     pub contents: Option<Contents>,
     /// Not listed by CloudFormation: it goes because the nested stack that holds it is removed.
     pub implied: bool,
+    /// For a Dynamic change: it is at least known that the resource stays.
+    #[serde(skip)]
+    pub stays: bool,
     pub note: Option<String>,
 }
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use serde::Serialize;
 
 use super::{Action, Change, Contents, Fate, Replacement, Review};
-use crate::template::NESTED_STACK;
+use crate::stack::NESTED_STACK;
 
 /// A type holds data unless it is known not to, so custom resources and types newer than the table do.
 pub fn holds_data(resource_type: &str) -> bool {
@@ -47,10 +47,10 @@ impl Change {
     }
 
     /// How the existing resource might leave the stack.
-    fn loss(&self) -> Option<&'static str> {
+    pub(super) fn loss(&self) -> Option<&'static str> {
         match (self.action, self.replacement) {
             (Action::Remove, _) => Some("is removed"),
-            (Action::Dynamic, _) => Some("may be removed or replaced"),
+            (Action::Dynamic, _) if !self.stays => Some("may be removed or replaced"),
             (_, Some(Replacement::True)) => Some("is replaced"),
             (_, Some(Replacement::Conditional)) => Some("may be replaced"),
             _ => None,
@@ -71,7 +71,7 @@ impl Change {
         }
     }
 
-    fn affects_access(&self) -> bool {
+    pub(super) fn affects_access(&self) -> bool {
         const TYPES: [&str; 13] = [
             "AWS::IAM::",
             "AWS::SSO::",

@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::ops::Range;
 
 use regex_lite::{Captures, Regex};
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
@@ -36,6 +37,9 @@ pub struct Document {
     pub duplicate: Option<Malformed>,
     /// Of the keys and items in the top two levels.
     positions: HashMap<Vec<String>, Position>,
+    text: String,
+    /// The text under each `TemplateURL` key, and the characters that it takes up.
+    links: Vec<(String, Range<usize>)>,
 }
 
 /// How to read an unquoted `yes`, `Off` or `True`.
@@ -56,8 +60,25 @@ impl Document {
         let is_json = text.trim_start().starts_with(['{', '[']);
         let text = if is_json { json_as_yaml(name, text)? } else { text.into() };
         let parser = Parser::new_from_str(&text);
+        let document = Self { text: text.to_string(), ..document };
         let (anchors, path) = Default::default();
-        Reader { parser, document, booleans, anchors, path, bytes: 0, copied: 0, deepest: 0 }.read()
+        Reader { parser, document, booleans, anchors, path, bytes: 0, copied: 0, deepest: 0, end: 0 }.read()
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The text with each `TemplateURL` found in `urls` replaced. Edited in place, since writing the tree out again
+    /// would turn numbers into strings and lose the comments.
+    pub fn relinked(&self, urls: &HashMap<String, String>) -> String {
+        let mut text: Vec<char> = self.text.chars().collect();
+        for (link, span) in self.links.iter().rev() {
+            if let Some(url) = urls.get(link) {
+                text.splice(span.clone(), json!(url).to_string().chars());
+            }
+        }
+        text.into_iter().collect()
     }
 
     /// An error at the key with this path, or at the nearest one above it.
@@ -100,6 +121,8 @@ struct Reader<'a> {
     bytes: usize,
     copied: usize,
     deepest: usize,
+    /// Where the latest event ended.
+    end: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -123,7 +146,10 @@ impl<'a> Reader<'a> {
 
     fn next(&mut self) -> Result<(Event<'a>, Marker), Malformed> {
         match self.parser.next_event() {
-            Some(Ok((event, span))) => Ok((event, span.start)),
+            Some(Ok((event, span))) => {
+                self.end = span.end.index();
+                Ok((event, span.start))
+            }
             Some(Err(error)) => Err(self.error(*error.marker(), error.info())),
             None => Err(self.document.error(&[], "the text ends too early")),
         }
@@ -227,12 +253,16 @@ impl<'a> Reader<'a> {
             };
             self.bytes += key.len();
             let event = self.next()?;
+            let span = event.1.index()..self.end;
             match self.child(&key, at, event, depth)? {
                 Value::Array(sources) if key == "<<" && style == ScalarStyle::Plain => merged.extend(sources),
                 source if key == "<<" && style == ScalarStyle::Plain => merged.push(source),
                 value => {
                     if self.document.duplicate.is_none() && entries.get(&key).is_some_and(|first| *first != value) {
                         self.document.duplicate = Some(self.error(at, format!("{key} is given twice; keep one")));
+                    }
+                    if let ("TemplateURL", Value::String(link)) = (key.as_str(), &value) {
+                        self.document.links.push((link.clone(), span));
                     }
                     entries.insert(key, value);
                 }

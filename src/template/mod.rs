@@ -1,16 +1,25 @@
 //! CloudFormation templates: reading them, and what their parts refer to. Pure: no IO, clock or SDK.
 
+mod check;
 mod document;
+mod evaluate;
+mod location;
+mod parameter;
 mod references;
+pub mod symbol;
 
 use std::sync::LazyLock;
 
 use serde_json::{Map, Value};
 
+pub use check::{MAX_TEMPLATE_BYTES, did_you_mean};
 pub use document::{Booleans, Document, MAX_BYTES, Malformed};
+pub use evaluate::{Scope, decided};
+pub use location::{Location, MAX_NESTING, MAX_STACKS};
+pub use parameter::Parameter;
 pub use references::references;
 
-pub const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
+use crate::stack::NESTED_STACK;
 
 /// A template as written, with every scalar a string and every function in its long form.
 #[derive(Clone, Debug, Default)]
@@ -47,8 +56,30 @@ impl Template {
         entries(&self.root()[name])
     }
 
-    pub fn parameters(&self) -> &Map<String, Value> {
-        self.section("Parameters")
+    pub fn parameters(&self) -> impl Iterator<Item = Parameter<'_>> {
+        self.section("Parameters").iter().map(|(name, body)| Parameter { name, body })
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<Parameter<'_>> {
+        self.section("Parameters").get_key_value(name).map(|(name, body)| Parameter { name, body })
+    }
+
+    /// The macros that process the whole template.
+    pub fn transforms(&self) -> impl Iterator<Item = &str> {
+        let named = one_or_many(&self.root()["Transform"]).iter().chain(self.root().get("Fn::Transform"));
+        named.map(|transform| transform.as_str().or(transform["Name"].as_str()).unwrap_or("a macro"))
+    }
+
+    /// Whether CloudFormation will generate parts that are not written here.
+    pub fn is_expanded_later(&self) -> bool {
+        let sections = ["Resources", "Conditions", "Outputs"];
+        self.transforms().next().is_some()
+            || sections.iter().flat_map(|name| self.section(name).keys()).any(|key| key.starts_with("Fn::"))
+            || self.resources().any(|resource| resource.resource_type.ends_with("::MODULE"))
+    }
+
+    pub fn document(&self) -> &Document {
+        &self.document
     }
 
     pub fn outputs(&self) -> &Map<String, Value> {
@@ -82,7 +113,11 @@ impl<'a> Resource<'a> {
 
     /// The resources this one waits for, by DependsOn, Ref, GetAtt or Sub: each once, sorted.
     pub fn dependencies(&self) -> Vec<&'a str> {
-        let mut names = references(self.body);
+        self.dependencies_when(&|_| [true, true])
+    }
+
+    fn dependencies_when(&self, branches: references::Branches) -> Vec<&'a str> {
+        let mut names = references::within(self.body, branches);
         names.extend(one_or_many(&self.body["DependsOn"]).iter().filter_map(Value::as_str));
         names.into_iter().filter(|name| self.template.resource(name).is_some()).collect()
     }
@@ -100,7 +135,7 @@ pub fn canonical(mut value: Value) -> String {
     value.to_string()
 }
 
-fn one_or_many(value: &Value) -> &[Value] {
+pub fn one_or_many(value: &Value) -> &[Value] {
     match value {
         Value::Null => &[],
         Value::Array(items) => items,

@@ -1,0 +1,412 @@
+//! Predicts what a template would change, from the deployed template, the resource schemas and nothing that writes.
+//!
+//! Resources are visited after those they refer to, so each verdict is carried into its dependants. Whatever cannot
+//! be known is reported as unknown, never as unchanged.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde_json::Value;
+
+use super::facts::Missing;
+use super::nested::too_deep;
+use super::parameters::{parameter_differences, tag_differences};
+use super::sides::{Input, Place, Sides, shown};
+use super::{Action, Change, Choice, Contents, Facts, Failure, MASK, Need, Replacement, Review, Stage};
+use crate::stack::{Details, Listed, Parameter, StackId, Status};
+use crate::template::symbol::{self, Differs, Symbol, differs};
+use crate::template::{Location, MAX_STACKS, Malformed, Resource, Template, decided, entries, references};
+
+const ATTRIBUTES: [&str; 5] = ["Metadata", "DeletionPolicy", "UpdateReplacePolicy", "UpdatePolicy", "CreationPolicy"];
+const SAM: &str = "AWS::Serverless-2016-10-31";
+
+pub struct Question<'a> {
+    pub stack_name: &'a str,
+    pub region: &'a str,
+    /// Any ARN in the account.
+    pub arn: Option<&'a str>,
+    /// With its template as submitted; `None` if the stack is yet to be created.
+    pub deployed: Option<(&'a Details, &'a Template)>,
+    pub template: &'a Template,
+    /// `None` if `template` is the deployed one.
+    pub location: Option<&'a Location>,
+    pub choices: &'a [(String, Choice)],
+    pub tags: &'a [(String, String)],
+}
+
+pub fn predict(facts: &Facts, question: &Question) -> Result<Review, Malformed> {
+    let Question { stack_name, region, arn, deployed, template, location, choices, tags } = *question;
+    let (settings, current_tags) = deployed.map_or((&[][..], &[][..]), |(stack, _)| (&stack.parameters, &stack.tags));
+    let text = |name: &str, choice: &'_ Choice| match choice {
+        Choice::Given(value) => Some(value.clone()),
+        Choice::Default => template.parameter(name)?.default().map(str::to_owned),
+        Choice::Previous => None,
+    };
+    let inputs = choices.iter().map(|(name, choice)| {
+        (name.as_str(), Input { value: text(name, choice).map(Value::from), ..Input::default() })
+    });
+    let place = Place { prefix: "", name: Some(stack_name), region, arn };
+    let mut stack = Prediction::new(facts, place, deployed, template, location, &inputs.collect())?;
+    stack.run()?;
+
+    let proposed = |(key, choice): &(String, Choice)| {
+        let value =
+            text(key, choice).or_else(|| Some(settings.iter().find(|setting| setting.key == *key)?.value.clone()))?;
+        Some(Parameter { key: key.clone(), value, resolved: None })
+    };
+    let mut review = stack.review;
+    review.parameters =
+        parameter_differences(settings, &choices.iter().filter_map(proposed).collect::<Vec<_>>(), Some(&stack.sides));
+    for (name, _) in choices
+        .iter()
+        .filter(|(name, choice)| *choice != Choice::Previous && stack.sides.secrets.contains(name.as_str()))
+    {
+        if !review.parameters.iter().any(|listed| listed.name == *name) {
+            review.parameters.push(shown(name, &MASK.into(), &MASK.into()).noting("NoEcho, so it cannot be compared"));
+        }
+    }
+    review.tags = tag_differences(current_tags, tags);
+    if !review.tags.is_empty() && deployed.is_some() {
+        review.notes.push(
+            "The stack's tags are passed on to every resource that takes tags; those updates are not listed."
+                .to_owned(),
+        );
+    }
+    review.changes.sort_by(|a, b| a.path.split('/').cmp(b.path.split('/')));
+    Ok(Review { stack_name: stack_name.to_owned(), complete: facts.is_settled(), ..review })
+}
+
+/// Of one stack, with everything below it.
+struct Prediction<'a> {
+    facts: &'a Facts,
+    place: Place<'a>,
+    location: Option<&'a Location>,
+    sides: Sides<'a>,
+    /// What the stack holds, if that could be read.
+    live: Option<HashMap<&'a str, &'a Listed>>,
+    /// The resources that a transform rewrites, each with its name.
+    rewritten: HashMap<&'a str, &'a str>,
+    /// How many stacks have been visited, this one included.
+    stacks: usize,
+    review: Review,
+}
+
+impl<'a> Prediction<'a> {
+    fn new(
+        facts: &'a Facts,
+        place: Place<'a>,
+        deployed: Option<(&'a Details, &'a Template)>,
+        template: &'a Template,
+        location: Option<&'a Location>,
+        inputs: &HashMap<&str, Input>,
+    ) -> Result<Self, Malformed> {
+        let mut sides = Sides::new(place, deployed, template, inputs)?;
+        let listed =
+            deployed.map_or(Ok(&[][..]), |(stack, _)| facts.resources(Need::Resources(stack.summary.id.clone())));
+        let exists = |held: &&Listed| !matches!(held.status, Some(Status::DeleteComplete | Status::CreateFailed));
+        let live: Option<HashMap<_, _>> =
+            listed.ok().map(|all| all.iter().filter(exists).map(|held| (&*held.logical_id, held)).collect());
+        for (name, physical_id) in
+            live.iter().flatten().filter_map(|(name, held)| Some((*name, held.physical_id.as_deref()?)))
+        {
+            for scope in
+                [&mut sides.old, &mut sides.new].into_iter().filter(|scope| scope.template.resource(name).is_some())
+            {
+                scope.set(name.to_owned(), physical_id.into());
+            }
+        }
+        let rewritten = [sides.old.template, template].into_iter().flat_map(|by| rewritten(by, template)).collect();
+        Ok(Self { facts, place, location, sides, live, rewritten, stacks: 1, review: Review::default() })
+    }
+
+    fn run(&mut self) -> Result<(), Malformed> {
+        let (old, new) = (self.sides.old.template, self.sides.new.template);
+        for name in self.sides.new.order()? {
+            match new.resource(name) {
+                Some(resource) => self.visit(resource)?,
+                None => self.unknown(name, "it is expanded by a macro"),
+            }
+        }
+        for name in old.section("Resources").keys().filter(|name| !new.section("Resources").contains_key(*name)) {
+            match old.resource(name) {
+                Some(resource) if self.existed(name) => self.remove(resource),
+                Some(_) => {}
+                None => self.unknown(name, "the resources that a macro made from it may be removed"),
+            }
+        }
+        self.review.outputs.splice(0..0, self.sides.output_differences());
+        self.review.template.splice(0..0, self.sides.template_differences());
+        self.sides.old.within_limit().and(self.sides.new.within_limit())
+    }
+
+    fn row(&self, name: &str, resource_type: &str, action: Action) -> Change {
+        let held = self.live.as_ref().and_then(|live| live.get(name));
+        let physical_id = held.and_then(|held| held.physical_id.as_deref()).map(str::to_owned);
+        Change {
+            path: format!("{}{name}", self.place.prefix),
+            resource_type: resource_type.to_owned(),
+            physical_id,
+            action,
+            ..Change::default()
+        }
+    }
+
+    fn unknown(&mut self, name: &str, why: &str) {
+        let stays = self.sides.old.template.root().is_null();
+        self.review.changes.push(Change {
+            note: Some(why.to_owned()),
+            stays,
+            ..self.row(name, "macro", Action::Dynamic)
+        });
+    }
+
+    fn fail(&mut self, path: &str, reason: String) {
+        self.review.failures.push(Failure { path: path.to_owned(), reason, warning: false });
+    }
+
+    fn existed(&self, name: &str) -> bool {
+        let old = self.sides.old.template.resource(name);
+        match &self.live {
+            // What a transform expands can be deployed under other names.
+            Some(live) if !old.is_some_and(is_expanded) => live.contains_key(name),
+            _ => old.is_some_and(|old| decided(&self.sides.old.applies(old.body)) != Some(false)),
+        }
+    }
+
+    fn remove(&mut self, old: Resource) {
+        let mut change = self.row(old.logical_id, old.resource_type, Action::Remove);
+        change.fate = self.sides.fate(old.logical_id, Action::Remove);
+        if self.sides.new.template.is_expanded_later() && self.sides.new.template.resource(old.logical_id).is_none() {
+            change.note = Some("unless a transform generates it".to_owned());
+        }
+        self.review.changes.extend(change.with_holdings(self.facts));
+    }
+
+    fn visit(&mut self, resource: Resource<'a>) -> Result<(), Malformed> {
+        let name = resource.logical_id;
+        let (old, existed) = (self.sides.old.template.resource(name), self.existed(name));
+        let applies = self.sides.new.applies(resource.body);
+        let is_as_before =
+            || old.is_some_and(|old| differs(&self.sides.old.applies(old.body), &applies) == Differs::No);
+        let stays = decided(&applies).or_else(|| is_as_before().then_some(existed));
+        if stays == Some(false) {
+            if existed {
+                self.remove(old.unwrap_or(resource));
+            }
+            return Ok(());
+        }
+        let mut change = self.row(name, resource.resource_type, if existed { Action::Modify } else { Action::Add });
+        let properties =
+            [(&self.sides.old, old.filter(|_| existed)), (&self.sides.new, Some(resource))].map(|(scope, resource)| {
+                resource.map(|resource| scope.evaluate(&resource.body["Properties"])).unwrap_or_default()
+            });
+        let mut doubt = match old {
+            _ if stays.is_none() => Some("its condition cannot be decided here".to_owned()),
+            None if existed => Some("it was generated by a transform".to_owned()),
+            _ => self
+                .rewritten
+                .get(name)
+                .filter(|_| existed)
+                .map(|transform| format!("{transform} decides what it becomes")),
+        };
+        if existed || change.affects_access() {
+            doubt = doubt.or(self.compare(&mut change, &properties));
+        }
+        if old.is_some_and(|old| existed && old.resource_type != resource.resource_type) && doubt.is_none() {
+            change.replacement = Some(Replacement::True);
+            self.fail(
+                &change.path,
+                "CloudFormation does not let a resource change its type; give it a new logical id".to_owned(),
+            );
+        }
+        let failed =
+            self.live.as_ref().and_then(|live| live.get(name)?.status.as_ref()).filter(|status| status.is_failed());
+        doubt = doubt
+            .or(failed.map(|status| format!("it is {}, so it may not match the deployed template", status.as_str())));
+        if doubt.is_some() {
+            change = Change { action: Action::Dynamic, replacement: None, stays: !existed, note: doubt, ..change };
+        }
+        let inside = if change.is_nested_stack() { self.descend(&mut change, &properties)? } else { None };
+        let is_untouched = change.action == Action::Modify
+            && change.properties.is_empty()
+            && change.replacement != Some(Replacement::True);
+        if is_untouched && !change.is_unseen() && inside.is_none() {
+            return Ok(());
+        }
+        if change.loss().is_some() {
+            change.fate = self.sides.fate(name, change.action);
+        }
+        self.sides.carry(&change);
+        self.review.changes.push(change);
+        if let Some(inside) = inside {
+            self.review.changes.extend(inside.changes);
+            self.review.outputs.extend(inside.outputs);
+            self.review.template.extend(inside.template);
+            self.review.failures.extend(inside.failures);
+        }
+        Ok(())
+    }
+
+    /// Fills in the properties that differ and whether they replace the resource, or says why that is in doubt.
+    fn compare(&self, change: &mut Change, [before, after]: &[Value; 2]) -> Option<String> {
+        let logical_id = change.logical_id().to_owned();
+        let names: BTreeSet<&str> = entries(before).keys().chain(entries(after).keys()).map(String::as_str).collect();
+        let attributes = ATTRIBUTES.map(|name| {
+            let value =
+                |scope: &crate::template::Scope| scope.evaluate(&scope.template.root()["Resources"][&logical_id][name]);
+            (name, value(&self.sides.old), value(&self.sides.new))
+        });
+        let is_custom = change.resource_type.starts_with("Custom::")
+            || change.resource_type == "AWS::CloudFormation::CustomResource";
+        let (mut certainty, mut doubt) = (Differs::No, None);
+        let properties = names.into_iter().map(|name| (name, &before[name], &after[name], true));
+        let attributes =
+            attributes.iter().filter(|_| change.action != Action::Add).map(|(name, was, is)| (*name, was, is, false));
+        for (name, was, is, is_property) in properties.chain(attributes) {
+            let verdict = differs(was, is);
+            if verdict == Differs::No {
+                continue;
+            }
+            certainty = certainty.max(verdict);
+            let mut difference = shown(name, was, is);
+            if name.starts_with("Fn::") {
+                doubt = Some("a macro writes some of its properties".to_owned());
+            } else if is_property
+                && change.action == Action::Modify
+                && !change.is_nested_stack()
+                && !self.rewritten.contains_key(&*logical_id)
+            {
+                // A custom resource replaces itself whenever its provider answers with a new id.
+                let schema = (!is_custom).then(|| self.facts.schema(Need::Schema(change.resource_type.clone())));
+                match schema {
+                    None => difference.replacement = Replacement::Conditional,
+                    Some(Ok(schema)) => difference.replacement = schema.replacement(name, was, is),
+                    Some(Err(Missing::Loading)) => doubt = Some("its schema is being read".to_owned()),
+                    Some(Err(Missing::Failed(why))) => doubt = Some(format!("its schema could not be read. {why}")),
+                }
+            }
+            change.properties.push(difference);
+        }
+        if change.action == Action::Add {
+            return None;
+        }
+        if [before, after].iter().any(|all| all.is_string()) && differs(before, after) != Differs::No {
+            change.properties = vec![shown("Properties", before, after)];
+            return Some("its properties cannot be worked out here".to_owned());
+        }
+        let replacement = change.properties.iter().map(|property| property.replacement).max().unwrap_or_default();
+        if certainty == Differs::Unknown {
+            (change.action, change.stays) = (Action::Dynamic, replacement == Replacement::False);
+        } else {
+            change.replacement = Some(replacement);
+        }
+        doubt
+    }
+
+    /// Predicts a nested stack, and makes its outputs known to this one. Returns what changes inside, if anything.
+    fn descend(&mut self, change: &mut Change, properties: &[Value; 2]) -> Result<Option<Review>, Malformed> {
+        let prefix = format!("{}/", change.path);
+        let (deployed, template, location) = match self.child(change, properties) {
+            Ok(child) => child,
+            Err(missing) => {
+                change.guard_parameters(|_| false);
+                change.contents = Some(missing.into());
+                return Ok(None);
+            }
+        };
+        let passed = properties.each_ref().map(|side| &side["Parameters"]);
+        let mut inputs = HashMap::new();
+        for parameter in template.parameters() {
+            let [was, is] = passed.map(|side| symbol::entry(side, parameter.name));
+            let secret = symbol::is_secret(was) || symbol::is_secret(is);
+            let value = match (is, parameter.default()) {
+                (Value::Null, None) => {
+                    self.fail(&change.path, format!("its parameter {} needs a value", parameter.name));
+                    Some(Symbol::Unknown.of(parameter.name))
+                }
+                (Value::Null, default) => {
+                    let previous = deployed.and_then(|(_, template)| template.parameter(parameter.name)?.default());
+                    default.filter(|_| !was.is_null() || previous != default).map(Value::from)
+                }
+                _ => (deployed.is_none() || differs(was, is) != Differs::No).then(|| is.clone()),
+            };
+            inputs.insert(parameter.name, Input { value, resolved: None, secret });
+        }
+        for name in entries(passed[1]).keys().filter(|name| template.parameter(name).is_none()) {
+            self.fail(&change.path, format!("its template has no parameter {name}"));
+        }
+        let place = Place { prefix: &prefix, name: deployed.map(|(stack, _)| stack.summary.id.name()), ..self.place };
+        let mut child = Prediction::new(self.facts, place, deployed, template, Some(&location), &inputs)?;
+        child.stacks += self.stacks;
+        if child.stacks > MAX_STACKS {
+            return Err(template
+                .document()
+                .error(&[], format!("past the limit of {MAX_STACKS} nested stacks; is there a circle?")));
+        }
+        child.run()?;
+        self.stacks = child.stacks;
+        for output in child.sides.outputs() {
+            let reference = format!("{}.Outputs.{}", change.logical_id(), output.key);
+            self.sides.old.set(reference.clone(), output.before);
+            self.sides
+                .new
+                .set(reference, if output.after.is_null() { Symbol::Unknown.of(output.key) } else { output.after });
+        }
+        // The templates have been compared; where they are kept makes no difference.
+        change.properties.retain(|property| property.name != "TemplateURL");
+        change.guard_parameters(|name| !child.sides.secrets.contains(name));
+        change.contents = Some(Contents::Listed);
+        Ok(Some(child.review).filter(|review| *review != Review::default()))
+    }
+
+    /// A nested stack as it is deployed, its next template, and where that is kept.
+    fn child(&self, change: &Change, properties: &[Value; 2]) -> Result<Child<'a>, Missing> {
+        too_deep(&change.path)?;
+        let unseen = |why: &str| Missing::Failed(why.to_owned());
+        let [was, is] = properties.each_ref().map(|side| symbol::concrete(&side["TemplateURL"]));
+        let link = is.ok_or_else(|| unseen("its TemplateURL cannot be worked out here"))?;
+        let location = self
+            .location
+            .map_or(Some(Location::new(link)).filter(|at| matches!(at, Location::Url(_))), |here| here.join(link));
+        let location = location.ok_or_else(|| unseen("its TemplateURL is not a URL"))?;
+        let is_same = was == is && location.is_named_by_content() && change.physical_id.is_some();
+        let source = (!is_same).then(|| self.facts.template(Need::Source(location.clone())));
+        let deployed = match change.physical_id.as_deref().and_then(StackId::parse) {
+            Some(id) => {
+                let template = self.facts.template(Need::Template(id.clone(), Stage::Original));
+                Some((self.facts.stack(Need::Stack(id))?, template?))
+            }
+            None if self.existed(change.logical_id()) => return Err(unseen("the deployed stack could not be found")),
+            None => None,
+        };
+        let template = source.transpose()?.or(deployed.map(|(_, template)| template));
+        Ok((deployed, template.ok_or_else(|| unseen("its template could not be found"))?, location))
+    }
+}
+
+type Child<'a> = (Option<(&'a Details, &'a Template)>, &'a Template, Location);
+
+/// Whether CloudFormation deploys other resources in this one's place.
+fn is_expanded(resource: Resource) -> bool {
+    resource.resource_type.starts_with("AWS::Serverless::") || resource.resource_type.ends_with("::MODULE")
+}
+
+/// The resources of `template` that the transforms of `by` may rewrite, each with the one responsible.
+fn rewritten<'a>(by: &'a Template, template: &'a Template) -> Vec<(&'a str, &'a str)> {
+    let is_foreign = |name: &&str| *name != SAM && *name != "AWS::LanguageExtensions";
+    if let Some(transform) = by.transforms().find(is_foreign) {
+        return template.resources().map(|resource| (resource.logical_id, transform)).collect();
+    }
+    let mut found = Vec::new();
+    for resource in by.resources() {
+        if is_expanded(resource) {
+            // SAM also edits the buckets and user pools that a function's events name.
+            let touched = references(&resource.body["Properties"]["Events"]).into_iter().chain([resource.logical_id]);
+            found.extend(
+                touched.map(|name| (name, if by.transforms().any(|name| name == SAM) { SAM } else { "its module" })),
+            );
+        } else if resource.body.get("Fn::Transform").is_some() {
+            found.push((resource.logical_id, "a macro"));
+        }
+    }
+    found
+}

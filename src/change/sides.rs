@@ -1,0 +1,285 @@
+//! One stack before and after: its two templates, evaluated with their parameters, and how they differ
+//! outside their resources. NoEcho values are replaced by symbols on the way in, so none can come out.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
+use super::{Action, Change, Difference, Fate, MASK, Replacement};
+use crate::stack::{Details, Parameter as Setting};
+use crate::template::symbol::{self, Differs, Symbol};
+use crate::template::{Malformed, Parameter, Scope, Template, decided, one_or_many};
+
+/// A parameter's value in the coming deployment.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Input {
+    /// `None` keeps the deployed value.
+    pub value: Option<Value>,
+    /// What an SSM name stands for, if CloudFormation has looked it up.
+    pub resolved: Option<String>,
+    /// NoEcho in a parent.
+    pub secret: bool,
+}
+
+/// Where a stack is or will be.
+#[derive(Clone, Copy)]
+pub(super) struct Place<'a> {
+    /// Empty for the root, else its path and a slash.
+    pub prefix: &'a str,
+    /// Unknown for a nested stack yet to be created.
+    pub name: Option<&'a str>,
+    pub region: &'a str,
+    /// Any ARN in the account.
+    pub arn: Option<&'a str>,
+}
+
+pub(super) struct Sides<'a> {
+    pub old: Scope<'a>,
+    pub new: Scope<'a>,
+    pub secrets: BTreeSet<&'a str>,
+    prefix: String,
+    deployed: Option<&'a Details>,
+}
+
+/// An output on both sides; null where it is absent.
+pub(super) struct Output<'a> {
+    pub key: &'a str,
+    pub before: Value,
+    pub after: Value,
+    pub changes: bool,
+}
+
+impl<'a> Sides<'a> {
+    pub fn new(
+        place: Place,
+        deployed: Option<(&'a Details, &'a Template)>,
+        template: &'a Template,
+        inputs: &HashMap<&str, Input>,
+    ) -> Result<Self, Malformed> {
+        static EMPTY: LazyLock<Template> = LazyLock::new(Template::default);
+        let (deployed, previous) = deployed.map_or((None, &*EMPTY), |(details, template)| (Some(details), template));
+        let setting = |name: &str| deployed?.parameters.iter().find(|setting| setting.key == name);
+        let is_secret = |parameter: &Parameter| {
+            parameter.is_no_echo()
+                || inputs.get(parameter.name).is_some_and(|input| input.secret)
+                || setting(parameter.name).is_some_and(|setting| setting.value == MASK)
+        };
+        let secrets: BTreeSet<_> =
+            previous.parameters().chain(template.parameters()).filter(is_secret).map(|p| p.name).collect();
+        let value = |parameter: Parameter, input: Option<&Input>| {
+            let secret = secrets.contains(parameter.name);
+            (parameter.name.to_owned(), resolve(place.prefix, parameter, setting(parameter.name), input, secret))
+        };
+        let (pseudo, kept) = (pseudo_parameters(place, deployed), Input::default());
+        let before = previous.parameters().map(|parameter| value(parameter, None)).chain(pseudo.clone());
+        let after = template.parameters().map(|p| value(p, inputs.get(p.name).or(Some(&kept)))).chain(pseudo.clone());
+        let old = Scope::new(previous, place.prefix, before.collect())?;
+        let new = Scope::new(template, place.prefix, after.collect())?;
+        Ok(Self { old, new, secrets, prefix: place.prefix.to_owned(), deployed })
+    }
+
+    /// Makes what refers to a changed resource change with it.
+    pub fn carry(&mut self, change: &Change) {
+        let identity = match (change.action, change.replacement) {
+            (Action::Add | Action::Import, _) | (_, Some(Replacement::True)) => Some(Symbol::Changes),
+            (_, Some(Replacement::Conditional)) => Some(Symbol::MayChange),
+            (Action::Dynamic, _) if !change.stays => Some(Symbol::Unknown),
+            _ => None,
+        };
+        let id = change.logical_id();
+        if let Some(symbol) = identity {
+            self.new.set_symbol(id.to_owned(), symbol);
+            return self.new.set_attributes(id, symbol);
+        }
+        let touches = |property: &Difference| {
+            !["Metadata", "DeletionPolicy", "UpdateReplacePolicy"].contains(&property.property())
+        };
+        if !change.properties.is_empty() && !change.properties.iter().any(touches) && !change.is_nested_stack() {
+            return;
+        }
+        // An update in place keeps a resource's identity, but can change any other attribute, such as a version.
+        self.new.set_attributes(id, if change.action == Action::Dynamic { Symbol::Unknown } else { Symbol::MayChange });
+        let noun = change.resource_type.rsplit("::").next().unwrap_or_default();
+        let stems = noun.char_indices().filter(|(_, c)| c.is_uppercase()).map(|(at, _)| &noun[at..]).chain([""]);
+        for attribute in stems.flat_map(|stem| ["Arn", "Id", "Name", "Url"].map(|kind| format!("{stem}{kind}"))) {
+            if !change.properties.iter().any(|property| property.property() == attribute) {
+                self.new.set_symbol(format!("{id}.{attribute}"), Symbol::Fixed);
+            }
+        }
+    }
+
+    /// A property, or an attribute such as `Metadata`, before and after.
+    pub fn property(&self, logical_id: &str, name: &str) -> [Value; 2] {
+        [&self.old, &self.new].map(|scope| {
+            let body = &scope.template.root()["Resources"][logical_id];
+            scope.evaluate(body["Properties"].get(name).unwrap_or(&body[name]))
+        })
+    }
+
+    /// What the templates say becomes of the old resource.
+    pub fn fate(&self, logical_id: &str, action: Action) -> Option<Fate> {
+        let policy = |scope: &Scope, name: &str| {
+            let resource = scope.template.resource(logical_id)?;
+            let default = if name == "DeletionPolicy" { resource.default_deletion_policy() } else { "Delete" };
+            resource.body.get(name).map_or(Fate::parse(default), |policy| Fate::parse(scope.evaluate(policy).as_str()?))
+        };
+        let (removed, replaced) = (policy(&self.old, "DeletionPolicy"), policy(&self.new, "UpdateReplacePolicy"));
+        match action {
+            Action::Remove => removed,
+            Action::Dynamic => removed.filter(|_| removed == replaced),
+            _ => replaced,
+        }
+    }
+
+    pub fn both(&self, section: &str) -> BTreeSet<&'a str> {
+        let templates = [self.old.template, self.new.template];
+        templates.into_iter().flat_map(|template| template.section(section).keys()).map(String::as_str).collect()
+    }
+
+    fn output_part(&self, key: &str, pointer: &str) -> [Value; 2] {
+        [&self.old, &self.new].map(|scope| {
+            let body = &scope.template.root()["Outputs"][key];
+            let (applies, value) = (scope.applies(body), scope.evaluate(body.pointer(pointer).unwrap_or_default()));
+            match decided(&applies) {
+                _ if key.starts_with("Fn::") && !body.is_null() => Symbol::Unknown.of(key),
+                Some(true) => value,
+                None if !value.is_null() => symbol::choice(applies, value),
+                _ => Value::Null,
+            }
+        })
+    }
+
+    /// With the deployed value in place of the expression wherever that is known and is no secret.
+    pub fn outputs(&self) -> Vec<Output<'a>> {
+        let output = |key: &'a str| {
+            let [before, after] = self.output_part(key, "/Value");
+            let changes = symbol::differs(&before, &after) != Differs::No;
+            let actual = self.deployed.and_then(|stack| stack.outputs.iter().find(|output| output.key == key));
+            let before =
+                actual.filter(|_| !symbol::is_secret(&before)).map_or(before, |actual| actual.value.as_str().into());
+            let changes = changes && before != after || !symbol::causes(&after).is_empty();
+            Output { key, after: if changes { after } else { before.clone() }, before, changes }
+        };
+        self.both("Outputs").into_iter().map(output).collect()
+    }
+
+    pub fn output_differences(&self) -> Vec<Difference> {
+        let mut differences = Vec::new();
+        for Output { key, before, after, changes } in self.outputs() {
+            let [exported, exports] = self.output_part(key, "/Export/Name");
+            let name = format!("{}{key}", self.prefix);
+            if changes {
+                let difference = shown(&name, &before, &after);
+                differences.push(match symbol::shown(&exported).as_str() {
+                    Some(export) => {
+                        difference.noting(format!("exported as {export}: fails if another stack imports it"))
+                    }
+                    None => difference,
+                });
+            }
+            if !after.is_null() && symbol::differs(&exported, &exports) != Differs::No {
+                differences.push(shown(&format!("{name}.Export"), &exported, &exports));
+            }
+        }
+        differences
+    }
+
+    /// Edits that CloudFormation does not list as a change to a resource.
+    pub fn template_differences(&self) -> Vec<Difference> {
+        let roots = [self.old.template.root(), self.new.template.root()];
+        let mut differences = Vec::new();
+        let mut compare = |name: String, [before, after]: [Value; 2]| {
+            if before != after {
+                differences.extend(shown(&format!("{}{name}", self.prefix), &before, &after).edits());
+            }
+        };
+        if roots[0].is_null() {
+            return Vec::new();
+        }
+        for section in ["Transform", "Description", "Metadata", "Globals", "Mappings", "Conditions", "Rules", "Hooks"] {
+            compare(section.to_owned(), roots.map(|root| root[section].clone()));
+        }
+        for name in self.both("Parameters") {
+            let mut bodies = roots.map(|root| root["Parameters"][name].clone());
+            for field in ["Default", "AllowedValues"].into_iter().filter(|_| self.secrets.contains(name)) {
+                bodies.iter_mut().filter_map(|body| body.get_mut(field)).for_each(|value| *value = MASK.into());
+            }
+            compare(format!("Parameters.{name}"), bodies);
+        }
+        for (section, fields) in [("Resources", ["DependsOn", "Condition"]), ("Outputs", ["Description", "Condition"])]
+        {
+            for name in
+                self.both(section).into_iter().filter(|name| roots.iter().all(|root| root[section].get(name).is_some()))
+            {
+                for field in fields {
+                    compare(
+                        format!("{section}.{name}.{field}"),
+                        roots.map(|root| unordered(&root[section][name][field])),
+                    );
+                }
+            }
+        }
+        differences
+    }
+}
+
+/// A difference between evaluated values, fit to show, with what causes it.
+pub(super) fn shown(name: &str, before: &Value, after: &Value) -> Difference {
+    let side = |value: &Value| (!value.is_null()).then(|| symbol::shown(value));
+    Difference { notes: symbol::causes(after), ..Difference::new(name, side(before), side(after)) }
+}
+
+fn unordered(names: &Value) -> Value {
+    let names: BTreeSet<&str> = one_or_many(names).iter().filter_map(Value::as_str).collect();
+    if names.is_empty() { Value::Null } else { Vec::from_iter(names).join(", ").into() }
+}
+
+fn pseudo_parameters(
+    place: Place,
+    deployed: Option<&Details>,
+) -> impl Iterator<Item = (String, Value)> + Clone + use<> {
+    let field = |index: usize| place.arn?.split(':').nth(index);
+    let suffix = match field(1) {
+        Some("aws" | "aws-us-gov") => Some("amazonaws.com"),
+        Some("aws-cn") => Some("amazonaws.com.cn"),
+        _ => None,
+    };
+    let id = deployed.map(|stack| &stack.summary.id);
+    let known = [
+        ("Region", Some(place.region)),
+        ("Partition", field(1)),
+        ("AccountId", field(4)),
+        ("URLSuffix", suffix),
+        ("StackName", place.name),
+        ("StackId", id.map(|id| id.as_str())),
+    ];
+    known.map(|(name, value)| Some((format!("AWS::{name}"), value?.into()))).into_iter().flatten()
+}
+
+/// What a Ref to the parameter gives: as deployed if there is no `input`, else in the coming deployment.
+fn resolve(
+    prefix: &str,
+    parameter: Parameter,
+    setting: Option<&Setting>,
+    input: Option<&Input>,
+    secret: bool,
+) -> Value {
+    let given = input.and_then(|input| input.value.as_ref());
+    let current = setting.map(|setting| setting.value.as_str()).or(parameter.default());
+    let keeps = given.is_none_or(|given| given.as_str() == current && current != Some(MASK) && setting.is_some());
+    let looked_up = input.and_then(|input| input.resolved.as_deref());
+    let is_read_again =
+        input.is_some() && parameter.is_ssm() && looked_up.is_none() && !(keeps && parameter.is_cdk_skip());
+    let name = format!("{prefix}{}", parameter.name);
+    if secret {
+        return if keeps && !is_read_again { Symbol::Fixed } else { Symbol::MayChange }.secret(&name);
+    }
+    let Some(text) = given.map_or(current, Value::as_str) else { return Symbol::Unknown.of(&name) };
+    match looked_up.or(setting.and_then(|setting| setting.resolved.as_deref())) {
+        _ if is_read_again => Symbol::MayChange.of(&format!("SSM {text}")),
+        Some(resolved) if parameter.is_ssm() => parameter.value(resolved),
+        None if parameter.is_ssm() => Symbol::Fixed.of(&format!("SSM {text}")),
+        _ => parameter.value(text),
+    }
+}

@@ -1,0 +1,158 @@
+//! What `plan` and `diff` both start from: the stack, the template with those it nests, and checked parameters.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+
+use crate::aws::{Aws, AwsError, Kind, Object};
+use crate::change::{Choice, Given, Problems, Stage, choose};
+use crate::stack::{Details, StackId, Status};
+use crate::template::{Location, MAX_NESTING, MAX_STACKS, MAX_TEMPLATE_BYTES, Malformed, Template};
+use crate::text;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ProposalError {
+    #[error(transparent)]
+    Aws(#[from] AwsError),
+    #[error(transparent)]
+    Parameters(#[from] Problems),
+    /// The input is wrong, or the stack's state rules it out.
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl From<Malformed> for ProposalError {
+    fn from(error: Malformed) -> Self {
+        refused(error.to_string())
+    }
+}
+
+pub fn refused(message: impl AsRef<str>) -> ProposalError {
+    ProposalError::Refused(text::inert(message.as_ref()).into_owned())
+}
+
+pub struct Proposal {
+    pub stack_name: String,
+    /// Also a stack that is only under review.
+    pub stack: Option<Details>,
+    /// `None` if `template` is the deployed one.
+    pub location: Option<Location>,
+    pub template: Template,
+    /// The local templates that it nests, each after those that it nests itself.
+    pub nested: IndexMap<Location, Template>,
+    pub choices: Vec<(String, Choice)>,
+    pub tags: Vec<(String, String)>,
+}
+
+impl Proposal {
+    /// `template` is the new one and where it came from; without it the deployed one is used.
+    pub async fn new(
+        aws: &Aws,
+        stack: &str,
+        template: Option<(Location, Template)>,
+        given: &Given,
+    ) -> Result<Self, ProposalError> {
+        let mut nested = IndexMap::new();
+        if let Some((location, template)) = &template {
+            read_nested(location, template, &mut Vec::new(), &mut nested)?;
+        }
+        let found = match aws.describe(stack).await {
+            Err(error) if error.kind == Kind::NotFound && template.is_some() && StackId::parse(stack).is_none() => None,
+            found => Some(found?),
+        };
+        let deployed = found.as_ref().filter(|found| is_deployed(found));
+        let (location, template) = match (template, deployed) {
+            (Some((location, template)), _) => (Some(location), template),
+            (None, Some(deployed)) => (None, aws.template_at(&deployed.summary.id, &Stage::Original).await?),
+            (None, None) => return Err(refused(format!("{stack} has no deployed template. Pass --template."))),
+        };
+        Ok(Self {
+            stack_name: found.as_ref().map_or(stack, |found| found.summary.id.name()).to_owned(),
+            choices: choose(&template, deployed.map_or(&[], |deployed| &deployed.parameters), given)?,
+            tags: given.tags_over(found.as_ref().map_or(&[], |found| &found.tags)),
+            stack: found,
+            location,
+            template,
+            nested,
+        })
+    }
+
+    pub fn deployed(&self) -> Option<&Details> {
+        self.stack.as_ref().filter(|stack| is_deployed(stack))
+    }
+}
+
+fn is_deployed(stack: &Details) -> bool {
+    !matches!(stack.summary.status, Status::ReviewInProgress | Status::DeleteComplete)
+}
+
+/// A template, a parameter file or a list of imports, as text.
+pub fn read_file(path: &Path) -> Result<String, ProposalError> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
+    read.map_err(|error| refused(format!("{} cannot be read: {error}.", path.display())))?;
+    as_text(&bytes, &path.display())
+}
+
+/// UTF-16 takes twice the room of the text that it holds.
+const MAX_FILE_BYTES: usize = 2 * MAX_TEMPLATE_BYTES + 2;
+
+fn as_text(bytes: &[u8], name: &dyn std::fmt::Display) -> Result<String, ProposalError> {
+    let decoded = text::decode(bytes);
+    if bytes.len() > MAX_FILE_BYTES || decoded.as_ref().is_some_and(|text| text.len() > MAX_TEMPLATE_BYTES) {
+        return Err(refused(format!(
+            "{name} is larger than CloudFormation's limit of 1 MB. Split it into nested stacks."
+        )));
+    }
+    // YAML would take a NUL for the end of the file.
+    let text = decoded.filter(|text| !text.contains('\0'));
+    Ok(text.ok_or_else(|| refused(format!("{name} is not UTF-8 text. Save it as UTF-8.")))?.into_owned())
+}
+
+pub async fn read_template(aws: &Aws, location: &Location) -> Result<Template, ProposalError> {
+    let text = match location {
+        Location::File(path) => read_file(path)?,
+        Location::Url(url) => {
+            let object =
+                Object::parse(url).ok_or_else(|| refused(format!("{location} is not the URL of an object in S3.")))?;
+            as_text(&aws.download(&object, MAX_FILE_BYTES).await?, location)?
+        }
+    };
+    checked(location, &text)
+}
+
+fn checked(location: &Location, text: &str) -> Result<Template, ProposalError> {
+    let template = Template::parse(&location.to_string(), text)?;
+    template.check()?;
+    Ok(template)
+}
+
+fn read_nested(
+    at: &Location,
+    template: &Template,
+    above: &mut Vec<PathBuf>,
+    found: &mut IndexMap<Location, Template>,
+) -> Result<(), ProposalError> {
+    let Location::File(here) = at else { return Ok(()) };
+    let here = here.canonicalize().unwrap_or_else(|_| here.clone());
+    if above.contains(&here) {
+        return Err(refused(format!("{at} nests itself: a circular reference.")));
+    }
+    if above.len() > MAX_NESTING || found.len() > MAX_STACKS {
+        return Err(refused(format!(
+            "{at} is past the limit of {MAX_STACKS} nested templates, {MAX_NESTING} levels deep."
+        )));
+    }
+    above.push(here);
+    for location in template.local_links().filter_map(|link| at.join(link)) {
+        if let (Location::File(path), false) = (&location, found.contains_key(&location)) {
+            let child = checked(&location, &read_file(path)?)?;
+            read_nested(&location, &child, above, found)?;
+            found.insert(location, child);
+        }
+    }
+    above.pop();
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! Reads what a review needs, all at once, showing it as it grows.
+
+use std::time::Duration;
+
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+use tokio::time::{sleep, timeout};
+
+use super::proposal::read_template;
+use crate::aws::{Aws, AwsError, Kind};
+use crate::change::{Fact, Facts, Need, Review, assemble};
+
+/// The change set with this ARN and those nested in it. Waits for one that is still being created.
+/// A call that is denied takes away only its own part, and the review says so.
+pub async fn review(aws: &Aws, id: &str, mut on_progress: impl FnMut(&Review)) -> Result<Review, AwsError> {
+    let mut pause = Duration::from_millis(250);
+    let first = loop {
+        let page = aws.change_set_page(id, None, true).await?;
+        if !page.change_set.is_pending() {
+            break page;
+        }
+        on_progress(&Review {
+            stack_name: page.change_set.stack_name.clone(),
+            change_set: Some(page.change_set),
+            ..Review::default()
+        });
+        sleep(pause).await;
+        pause = pause.mul_f32(1.4).min(Duration::from_secs(2));
+    };
+    let mut facts = Facts::default();
+    facts.learn(Need::Page { change_set: id.to_owned(), token: None, values: true }, Ok(Fact::Page(Box::new(first))));
+    let is_essential = |need: &Need| matches!(need, Need::Page { change_set, .. } if change_set == id);
+    gather(aws, facts, is_essential, |facts| Ok(assemble(facts, id)), on_progress).await
+}
+
+/// Builds the review again after each batch of answers, until it asks for nothing more.
+pub(super) async fn gather<E: From<AwsError>>(
+    aws: &Aws,
+    mut facts: Facts,
+    is_essential: impl Fn(&Need) -> bool,
+    build: impl Fn(&Facts) -> Result<Review, E>,
+    mut on_progress: impl FnMut(&Review),
+) -> Result<Review, E> {
+    let mut reading = FuturesUnordered::new();
+    loop {
+        let review = build(&facts)?;
+        reading.extend(facts.take_needs().into_iter().map(|need| async move { (fetch(aws, &need).await, need) }));
+        if reading.is_empty() {
+            return Ok(review);
+        }
+        on_progress(&review);
+        let mut next = reading.next().await;
+        // Answers that were asked for together arrive together, and one rebuild serves them all.
+        if !reading.is_empty() {
+            sleep(Duration::from_millis(2)).await;
+        }
+        while let Some((answer, need)) = next {
+            match answer {
+                Err(error) if is_essential(&need) || matches!(error.kind, Kind::Unreachable | Kind::Credentials) => {
+                    return Err(error.into());
+                }
+                answer => facts.learn(need, answer.map_err(|error| error.message)),
+            }
+            next = reading.next().now_or_never().flatten();
+        }
+    }
+}
+
+async fn fetch(aws: &Aws, need: &Need) -> Result<Fact, AwsError> {
+    Ok(match need {
+        Need::Page { change_set, token, values } => {
+            Fact::Page(Box::new(aws.change_set_page(change_set, token.as_deref(), *values).await?))
+        }
+        Need::Stack(id) => Fact::Stack(Box::new(aws.describe(id.as_str()).await?)),
+        Need::Resources(id) => Fact::Resources(aws.resources(id).await?),
+        Need::Template(id, stage) => Fact::Template(Box::new(within(60, aws.template_at(id, stage)).await?)),
+        Need::Validations { change_set } => Fact::Findings(within(5, aws.validations(change_set)).await?),
+        Need::Hooks { change_set } => Fact::Findings(within(5, aws.hook_objections(change_set)).await?),
+        Need::Schema(resource_type) => Fact::Schema(within(60, aws.schema(resource_type)).await?),
+        Need::Source(location) => {
+            let read = async {
+                read_template(aws, location).await.map_err(|error| AwsError::new(Kind::Refused, error.to_string()))
+            };
+            Fact::Template(Box::new(within(30, read).await?))
+        }
+    })
+}
+
+/// For what a review can do without, and so should not wait the usual five minutes for.
+async fn within<T>(seconds: u64, call: impl Future<Output = Result<T, AwsError>>) -> Result<T, AwsError> {
+    let late = |_| AwsError::new(Kind::Refused, format!("AWS gave no usable answer in {seconds} s."));
+    timeout(Duration::from_secs(seconds), call).await.map_err(late)?
+}

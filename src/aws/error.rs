@@ -94,6 +94,11 @@ impl AwsError {
         Self { code: Some(code.to_owned()), ..sorted }
     }
 
+    /// Whether this is the service's answer, which asking again will not change.
+    pub fn is_final(&self) -> bool {
+        matches!(self.kind, Kind::Denied | Kind::NotFound | Kind::Refused)
+    }
+
     /// How long to wait after the `failures`-th failure in a row.
     pub fn backoff(&self, failures: u32) -> Duration {
         let (first, longest) = match self.kind {

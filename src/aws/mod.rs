@@ -4,6 +4,7 @@
 mod budget;
 mod change_sets;
 mod clock;
+mod drift;
 mod error;
 mod gate;
 mod session;
@@ -139,7 +140,7 @@ impl Aws {
         }
     }
 
-    async fn wait_for_budget(&self, action: &'static str) {
+    pub async fn wait_for_budget(&self, action: &'static str) {
         loop {
             let taken = self.budget().take(action, Priority::Urgent, Instant::now());
             match taken {

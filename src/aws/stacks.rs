@@ -55,6 +55,22 @@ impl Aws {
         self.persist(DESCRIBE_STACKS, |failures| self.try_describe(stack, failures)).await
     }
 
+    /// The account's stacks that are not deleted, whatever their status.
+    pub async fn existing(&self, token: Option<&str>) -> Result<Page<Summary>, AwsError> {
+        let reply = self
+            .call(DESCRIBE_STACKS, |aws| {
+                aws.cloudformation.describe_stacks().set_next_token(token.map(Into::into)).send()
+            })
+            .await?;
+        let items = reply.stacks.into_iter().flatten().map(|stack| details(stack).summary).collect();
+        Ok(Page { items, next: present(reply.next_token) })
+    }
+
+    /// The statuses that ListStacks can filter by.
+    pub fn stack_statuses() -> impl Iterator<Item = Status> {
+        sdk::StackStatus::values().iter().map(|status| Status::from(*status))
+    }
+
     /// The account's stacks in any of `statuses`; with none given, all of them, deleted ones too.
     pub async fn try_list(
         &self,

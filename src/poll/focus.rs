@@ -60,9 +60,10 @@ impl Focus {
 
 fn beginning_after(log: &Log, mark: usize) -> Option<Arc<str>> {
     let (before, after) = log.events().split_at(mark + 1);
+    let next = Window::holding(log, mark).and_then(|window| window.next);
     let mut was_busy = before.iter().rev().find_map(|event| event.own_status()).is_none_or(Status::is_busy);
     for (event, status) in after.iter().filter_map(|event| Some((event, event.own_status()?))) {
-        if !was_busy && *status != Status::ReviewInProgress {
+        if (!was_busy || next.as_ref() == Some(event)) && *status != Status::ReviewInProgress {
             return Some(event.id.clone());
         }
         was_busy = status.is_busy();

@@ -1,5 +1,6 @@
 //! Follows a stack's tree in the background and publishes what is known as snapshots.
 
+mod account;
 mod focus;
 mod reader;
 mod schedule;
@@ -12,10 +13,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
 
+pub use account::{Sighting, watch_account};
 pub use focus::Focus;
 
 use crate::aws::{Aws, AwsError, Kind, PATIENCE};
-use crate::stack::{Details, Diagnosis, StackId, Time, Tree};
+use crate::stack::{Details, Diagnosis, Failure, StackId, Time, Tree};
 
 /// What is known of one operation at one moment.
 #[derive(Clone, Debug)]
@@ -50,6 +52,14 @@ impl Snapshot {
             listing_error: None,
             answered: 0,
         }
+    }
+
+    /// With resources that a nested stack retained just before this operation, and so outside it.
+    pub fn with_retained(&self, retained: Vec<Failure>) -> Self {
+        let mut diagnosis = Diagnosis::clone(&self.diagnosis);
+        diagnosis.retained.retain(|known| retained.iter().all(|other| other.path != known.path));
+        diagnosis.retained.extend(retained);
+        Self { diagnosis: Arc::new(diagnosis), ..self.clone() }
     }
 
     pub fn is_express(&self) -> bool {

@@ -211,19 +211,18 @@ impl Tracker {
             Err(_) => {}
             Ok(_) => (self.outage, self.snapshot.heard_at) = (Attempts::default(), server_now),
         }
-        let is_final = |error: &AwsError| matches!(error.kind, Kind::Denied | Kind::NotFound | Kind::Refused);
         match (job.call, answer) {
             (Call::Describe, Ok(Answer::Details(details))) => {
                 self.describe = Attempts::default();
                 self.history.described = Some(details.summary.status.clone());
                 self.snapshot.details = Some(Arc::from(details));
             }
-            (Call::Describe, Err(error)) if is_final(&error) => self.describe = Attempts::default(),
+            (Call::Describe, Err(error)) if error.is_final() => self.describe = Attempts::default(),
             (Call::Describe, Err(error)) => {
                 self.described = None;
                 self.describe.failed(error, now);
             }
-            (Call::Lookout, Err(error)) if is_final(&error) => self.lookout = None,
+            (Call::Lookout, Err(error)) if error.is_final() => self.lookout = None,
             (Call::Lookout, Err(error)) => self.lookout.get_or_insert_default().failed(error, now + LOOKOUT_INTERVAL),
             (Call::Lookout, Ok(Answer::Failing(stacks))) => self.sight(stacks, now),
             (Call::Events { stack, .. } | Call::List(stack), _) if job.era != self.era && stack != *self.root() => {}
@@ -245,7 +244,7 @@ impl Tracker {
                     Ok(Answer::Events(page)) => reader.take_newest(log, page, cursor.address, began, (now, server_now)),
                     Ok(_) => {}
                     Err(error) => {
-                        let is_final = is_final(&error);
+                        let is_final = error.is_final();
                         reader.attempts.failed(error, now);
                         if is_final && cursor.token.is_some() {
                             reader.start_over(log);

@@ -1,6 +1,14 @@
-//! Models as toned lines, for the monitor and the commands alike.
+//! The models as lines of toned text, worded once for the monitor and the commands.
 
+mod drift;
+mod failures;
+mod preview;
 mod review;
 mod review_values;
+mod status;
 
+pub use drift::drift;
+pub use failures::{Section, event_line, findings, next_step, waiting_for};
+pub use preview::{Preview, choice_line, preview, requests};
 pub use review::{change_set, review};
+pub use status::{glyph, headline, mark, short_type, status_tone};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{StackId, Status, Time};
+use super::{NESTED_STACK, StackId, Status, Time};
 
 /// A stack as the account's list shows it.
 #[derive(Clone, Debug, PartialEq)]
@@ -54,6 +54,13 @@ pub struct Listed {
     pub resource_type: Arc<str>,
     pub status: Option<Status>,
     pub reason: Option<Arc<str>>,
+}
+
+impl Listed {
+    /// The nested stack that the resource stands for.
+    pub fn child(&self) -> Option<StackId> {
+        self.physical_id.as_deref().filter(|_| &*self.resource_type == NESTED_STACK).and_then(StackId::parse)
+    }
 }
 
 impl Summary {

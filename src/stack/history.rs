@@ -26,6 +26,10 @@ impl History {
         self.logs.entry(stack.clone()).or_default()
     }
 
+    pub fn logs(&self) -> impl Iterator<Item = (&StackId, &Log)> {
+        self.logs.iter()
+    }
+
     pub fn forget_children(&mut self) {
         self.logs.retain(|stack, _| *stack == self.root);
     }

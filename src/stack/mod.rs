@@ -1,8 +1,10 @@
 //! The model: events, and the tree, causes and remedies that follow from them.
 //! Nothing here reads a clock, the network or the terminal.
 
+mod catalogue;
 mod details;
 mod diagnosis;
+mod drift;
 mod event;
 mod fold;
 mod history;
@@ -17,8 +19,10 @@ mod tree;
 mod typical;
 mod window;
 
+pub use catalogue::{Catalogue, Family};
 pub use details::{Details, Listed, Output, Parameter, Summary};
 pub use diagnosis::{Blocker, Diagnosis, Failure, Source};
+pub use drift::{Deviation, Drift, ResourceDrift, Unchecked};
 pub use event::{Event, Hook, NESTED_STACK};
 pub use fold::{Progress, Stack};
 pub use history::{End, History, Log};
@@ -27,7 +31,7 @@ pub use reason::Reason;
 pub use remedy::Remedy;
 pub use resource::{Phase, Resource, Step};
 pub use status::Status;
-pub use tree::{Node, Tree};
+pub use tree::{Node, Tree, by_time, join_path};
 pub use typical::typical_duration;
 pub use window::Window;
 

@@ -56,9 +56,8 @@ pub struct Resource {
 
 impl Resource {
     pub(super) fn untouched(listed: Listed) -> Self {
-        let is_nested = &*listed.resource_type == NESTED_STACK;
         Self {
-            child: listed.physical_id.as_deref().filter(|_| is_nested).and_then(StackId::parse),
+            child: listed.child(),
             logical_id: listed.logical_id,
             resource_type: listed.resource_type,
             physical_id: listed.physical_id,

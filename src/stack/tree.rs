@@ -37,7 +37,7 @@ pub struct Node {
 
 impl Node {
     pub fn path_of(&self, logical_id: &str) -> String {
-        if self.path.is_empty() { logical_id.to_owned() } else { format!("{}/{logical_id}", self.path) }
+        join_path(&self.path, logical_id)
     }
 
     /// The path of whatever `event` is about.
@@ -160,16 +160,7 @@ impl Tree {
 
     /// Every event by time, keeping each stack's own order.
     pub fn events(&self) -> Vec<(&Node, &Arc<Event>)> {
-        let mut timed = Vec::new();
-        for node in &self.nodes {
-            let mut latest = Time::MIN_UTC;
-            for event in &node.stack.events {
-                latest = latest.max(event.at);
-                timed.push((latest, node, event));
-            }
-        }
-        timed.sort_by_key(|(at, ..)| *at);
-        timed.into_iter().map(|(_, node, event)| (node, event)).collect()
+        by_time(self.nodes.iter().flat_map(|node| node.stack.events.iter().map(move |event| (node, event))))
     }
 
     pub fn status(&self) -> Option<&Status> {
@@ -207,4 +198,20 @@ impl Tree {
     pub fn elapsed(&self, now: Time) -> Option<chrono::TimeDelta> {
         Some(self.ended_at().unwrap_or(now) - self.started_at()?)
     }
+}
+
+/// Interleaves events that come stack by stack. Within a stack, the service's order beats the clock.
+pub fn by_time<'a>(events: impl IntoIterator<Item = (&'a Node, &'a Arc<Event>)>) -> Vec<(&'a Node, &'a Arc<Event>)> {
+    let mut timed: Vec<(Time, &Node, &Arc<Event>)> = Vec::new();
+    for (node, event) in events {
+        let floor = timed.last().filter(|(_, last, _)| std::ptr::eq(*last, node)).map_or(event.at, |(at, ..)| *at);
+        timed.push((floor.max(event.at), node, event));
+    }
+    timed.sort_by_key(|(at, ..)| *at);
+    timed.into_iter().map(|(_, node, event)| (node, event)).collect()
+}
+
+/// The path of a resource in the stack at `path`.
+pub fn join_path(path: &str, logical_id: &str) -> String {
+    if path.is_empty() { logical_id.to_owned() } else { format!("{path}/{logical_id}") }
 }

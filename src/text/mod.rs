@@ -1,6 +1,7 @@
 //! Text on its way to a person. Whatever passes through here is shown, never interpreted.
 
 mod line;
+mod look;
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -9,6 +10,7 @@ use chrono::TimeDelta;
 use regex_lite::Regex;
 
 pub use line::{Line, Span, Tone};
+pub use look::{Ink, Look, Palette};
 
 /// Whether a terminal would act on `c`, or reorder the text around it, instead of showing it.
 pub fn is_active(c: char) -> bool {
@@ -30,6 +32,16 @@ pub fn inert(text: &str) -> Cow<'_, str> {
         }
     }
     Cow::Owned(shown)
+}
+
+/// `value` as one line of JSON that a terminal only shows. JSON itself lets some controls through.
+pub fn json_line(value: &impl serde::Serialize) -> String {
+    let json = serde_json::to_string(value).expect("our values have only string keys");
+    let mut line = String::with_capacity(json.len() + 1);
+    for c in json.chars() {
+        if is_active(c) { line += &format!("\\u{:04x}", u32::from(c)) } else { line.push(c) }
+    }
+    line + "\n"
 }
 
 /// Drops the query of presigned URLs, which lets anyone who reads it act as the signer.

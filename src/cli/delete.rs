@@ -1,0 +1,45 @@
+//! `cfntop delete`
+
+use super::args::WriteFlags;
+use super::confirm::carry_out;
+use super::follow::{Follower, conclude};
+use super::{Context, Exit, Outcome};
+use crate::action::{self, Goal, Toggle};
+use crate::poll::{Focus, Poller};
+use crate::stack::Status;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The root stack's name or ARN
+    stack: String,
+    /// After DELETE_FAILED: leave this resource alive, given as Data/Orders/Bucket
+    #[arg(long, value_name = "PATH")]
+    retain: Vec<String>,
+    /// After DELETE_FAILED: leave alive every resource that could not be deleted
+    #[arg(long)]
+    retain_failed: bool,
+    /// After DELETE_FAILED: let AWS give up on whatever cannot be deleted
+    #[arg(long, conflicts_with_all = ["retain", "retain_failed"])]
+    force: bool,
+    #[command(flatten)]
+    flags: WriteFlags,
+}
+
+pub async fn run(context: &mut Context, args: Args) -> Outcome {
+    let aws = context.aws(Some(&args.stack));
+    let mut poller = Poller::start(aws.clone(), &args.stack, Focus::Current);
+    let mut proposal = action::propose(&aws, &mut poller, Goal::Delete).await?;
+    if args.retain_failed {
+        proposal.tick_resources();
+    }
+    for path in &args.retain {
+        proposal.tick_resource(path, "--retain")?;
+    }
+    if args.force {
+        proposal.tick(&Toggle::Force, "--force")?;
+    }
+    let Some(sent) = carry_out(context, &aws, &mut proposal, &args.flags).await? else { return Ok(Exit::Success) };
+    let snapshot = Follower::after(&proposal.seen).follow_write(context, &mut poller, &sent, |_| false).await?;
+    let snapshot = snapshot.with_retained(proposal.retained());
+    conclude(context, &snapshot, &args.stack, snapshot.tree.status() == Some(&Status::DeleteComplete))
+}

@@ -1,0 +1,103 @@
+//! The command line: arguments in, text or JSON and an exit code out. A file per command.
+
+mod args;
+mod confirm;
+mod console;
+mod delete;
+mod drift;
+mod execute;
+mod follow;
+mod ls;
+mod recover;
+mod stop;
+mod watch;
+mod why;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+pub use args::Cli;
+pub use console::Console;
+pub use stop::{Exit, Stop};
+
+use crate::aws::{Aws, Settings};
+use args::{Command, Global};
+
+type Outcome = Result<Exit, Stop>;
+
+/// What a command works with.
+pub struct Context {
+    global: Global,
+    console: Console,
+    /// Applied on top of the flags. The demo and tests put their simulated account here.
+    adjust: Box<dyn Fn(Settings) -> Settings>,
+    /// The stack that the command is about, for a hint if it turns out not to exist.
+    asked: Option<(Aws, String)>,
+}
+
+impl Context {
+    /// The way to AWS for a command about `stack`.
+    fn aws(&mut self, stack: Option<&str>) -> Aws {
+        let aws = Aws::new((self.adjust)(self.global.settings(stack)));
+        self.asked = stack.map(|stack| (aws.clone(), stack.to_owned()));
+        aws
+    }
+
+    fn is_json(&self) -> bool {
+        self.global.output == args::Format::Json
+    }
+
+    /// The flags that a suggested command needs to reach the same account and region.
+    fn place(&self, stack: &str) -> Vec<String> {
+        let Settings { profile, region, endpoint_url, .. } = self.global.settings(Some(stack));
+        let flags = [("--profile", profile), ("--region", region), ("--endpoint-url", endpoint_url)];
+        flags.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
+    }
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .expect("the runtime needs only an event queue");
+    let exit = runtime.block_on(run(cli, Console::standard(), |settings| settings));
+    // A name lookup or a read of the keyboard may still be blocking a thread.
+    runtime.shutdown_background();
+    ExitCode::from(exit as u8)
+}
+
+pub async fn run(cli: Cli, console: Console, adjust: impl Fn(Settings) -> Settings + 'static) -> Exit {
+    let mut context = Context { global: cli.global, console, adjust: Box::new(adjust), asked: None };
+    let mut stop = match dispatch(&mut context, cli.stack, cli.command).await {
+        Ok(exit) => return exit,
+        Err(stop) => stop,
+    };
+    if let Some((aws, name)) = context.asked.as_ref().filter(|_| stop.is_not_found)
+        && let Some(hint) = crate::inspect::hint_for(aws, name).await
+    {
+        stop.message = format!("{} {hint}", stop.message);
+    }
+    stop.report(&mut context.console)
+}
+
+async fn dispatch(context: &mut Context, stack: Option<String>, command: Option<Command>) -> Outcome {
+    match (stack, command) {
+        (Some(stack), Some(_)) => {
+            Err(Stop::refused(format!("The stack goes after the command: cfntop COMMAND {stack}")))
+        }
+        (_, None) => Err(Stop::refused("Name a command.")),
+        (None, Some(command)) => match command {
+            Command::Watch(args) => watch::run(context, args).await,
+            Command::Why(args) => why::run(context, args).await,
+            Command::Recover(args) => recover::run(context, args).await,
+            Command::Cancel(args) => recover::cancel(context, args).await,
+            Command::Delete(args) => delete::run(context, args).await,
+            Command::Drift(args) => drift::run(context, args).await,
+            Command::Execute(args) => execute::run(context, args).await,
+            Command::Discard(args) => execute::discard(context, args).await,
+            Command::Ls(args) => ls::run(context, args).await,
+        },
+    }
+}

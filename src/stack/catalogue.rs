@@ -1,0 +1,52 @@
+//! An account's stacks, those that need a person first.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use super::{StackId, Status, Summary};
+
+#[derive(Clone, Debug, Default)]
+pub struct Catalogue {
+    stacks: HashMap<StackId, Summary>,
+}
+
+/// A root stack and the stacks nested in it, at any depth.
+#[derive(Clone, Debug)]
+pub struct Family {
+    pub root: Summary,
+    pub nested: Vec<Summary>,
+}
+
+impl Catalogue {
+    pub fn learn(&mut self, stacks: impl IntoIterator<Item = Summary>) {
+        self.stacks.extend(stacks.into_iter().map(|stack| (stack.id.clone(), stack)));
+    }
+
+    /// Notes that stacks have vanished from the account's list.
+    pub fn bury(&mut self, gone: &[StackId]) {
+        for id in gone {
+            self.stacks.entry(id.clone()).and_modify(|stack| stack.status = Status::DeleteComplete);
+        }
+    }
+
+    /// Most urgent first, and within that the most recently changed.
+    pub fn families(&self, with_deleted: bool) -> Vec<Family> {
+        let mut stacks: Vec<&Summary> =
+            self.stacks.values().filter(|stack| with_deleted || stack.status != Status::DeleteComplete).collect();
+        stacks.sort_by_cached_key(|stack| (Reverse(stack.urgency()), Reverse(stack.changed_at), &stack.id));
+        let mut nested: HashMap<&StackId, Vec<Summary>> = HashMap::new();
+        for (root, stack) in stacks.iter().filter_map(|stack| Some((stack.root.as_ref()?, *stack))) {
+            nested.entry(root).or_default().push(stack.clone());
+        }
+        // A nested stack that outlived its root, by being retained, stands on its own.
+        let is_root = |stack: &&Summary| {
+            let root = stack.root.as_ref().and_then(|root| self.stacks.get(root));
+            stack.root.is_none() || (!with_deleted && root.is_some_and(|root| root.status == Status::DeleteComplete))
+        };
+        stacks
+            .into_iter()
+            .filter(is_root)
+            .map(|root| Family { nested: nested.remove(&root.id).unwrap_or_default(), root: root.clone() })
+            .collect()
+    }
+}

@@ -77,6 +77,14 @@ impl Aws {
         Ok(self.change_set_page(id, None, false).await?.change_set)
     }
 
+    /// By name, or by ARN.
+    pub async fn change_set_of(&self, stack: &str, name: &str) -> Result<ChangeSet, AwsError> {
+        let describe = |aws: &super::Session| {
+            aws.cloudformation.describe_change_set().stack_name(stack).change_set_name(name).send()
+        };
+        Ok(page(self.call("DescribeChangeSet", describe).await?).change_set)
+    }
+
     pub async fn change_set_page(&self, id: &str, token: Option<&str>, values: bool) -> Result<Page, AwsError> {
         let reply = self.call("DescribeChangeSet", |aws| {
             let request = aws.cloudformation.describe_change_set().change_set_name(id);

@@ -12,6 +12,8 @@ mod risk;
 mod schema;
 mod set;
 mod sides;
+#[cfg(test)]
+mod tests;
 
 pub use assemble::assemble;
 pub use difference::Difference;

@@ -18,7 +18,7 @@ pub enum Goal {
     Cancel,
     Delete,
     Execute(Arc<Review>),
-    DeleteChangeSet(ChangeSet),
+    DeleteChangeSet(Box<ChangeSet>),
 }
 
 /// Reads the stack afresh and proposes `goal` with nothing ticked.

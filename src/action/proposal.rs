@@ -31,7 +31,7 @@ pub enum Action {
         holdings: Vec<Holding>,
     },
     Execute(Arc<Review>),
-    DeleteChangeSet(ChangeSet),
+    DeleteChangeSet(Box<ChangeSet>),
 }
 
 #[derive(Clone, Debug, PartialEq)]

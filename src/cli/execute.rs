@@ -88,7 +88,7 @@ pub async fn discard(context: &mut Context, args: DiscardArgs) -> Outcome {
     let aws = context.aws(Some(&args.stack));
     let set = find(&aws, &args.stack, Some(&args.change_set)).await?;
     let mut poller = Poller::start(aws.clone(), &set.stack_id, Focus::Current);
-    let mut proposal = action::propose(&aws, &mut poller, Goal::DeleteChangeSet(set)).await?;
+    let mut proposal = action::propose(&aws, &mut poller, Goal::DeleteChangeSet(set.into())).await?;
     carry_out(context, &aws, &mut proposal, &args.flags).await?;
     Ok(Exit::Success)
 }

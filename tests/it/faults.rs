@@ -1,0 +1,174 @@
+//! Random deployments on a bad network, in virtual time, compared with what really happened.
+//! `CFNTOP_SEEDS=0..10000` runs more than the usual sample.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::Duration;
+
+use cfntop::cli::Exit;
+use cfntop::demo::{Again, Network, Scenario, Simulator, Truth};
+use cfntop::poll::{Focus, Poller, Reach, Snapshot};
+use chrono::TimeDelta;
+
+use crate::support::{aws, cfntop, paths, seconds, settle, sorted};
+
+pub fn seeds(usual: u64) -> Range<u64> {
+    let asked = std::env::var("CFNTOP_SEEDS").ok();
+    let bounds = asked.as_deref().map(|range| range.split_once("..").expect("CFNTOP_SEEDS looks like 0..100"));
+    bounds.map_or(0..usual, |(from, to)| from.parse().unwrap()..to.parse().unwrap())
+}
+
+/// Runs `case` once a seed, each in a runtime of its own, and names every seed that fails.
+pub fn each_seed(usual: u64, case: impl AsyncFn(u64)) {
+    let fails = |seed: &u64| {
+        fastrand::seed(*seed);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+        let bounded = async { tokio::time::timeout(seconds(4 * 3600), case(*seed)).await.expect("it never ended") };
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+            tokio::task::LocalSet::new().block_on(&runtime, bounded)
+        }))
+        .is_err()
+    };
+    assert_eq!(seeds(usual).filter(fails).collect::<Vec<_>>(), [0; 0], "these seeds failed");
+}
+
+fn bad_network(seed: u64) -> Network {
+    let mut dice = fastrand::Rng::with_seed(seed ^ 0x5eed);
+    Network {
+        round_trip: Duration::from_millis(dice.u64(5..400)),
+        quota: dice.bool().then(|| dice.u32(1..8)),
+        fault_rate: [0.0, 0.05, 0.2][dice.usize(..3)],
+        lose_write_replies: dice.u32(..3),
+        clock_skew: TimeDelta::seconds([0, 0, 40, -900, 7200][dice.usize(..5)]),
+        late_events: dice.bool(),
+        repeated_events: dice.bool(),
+        empty_pages: dice.bool(),
+        page_size: [7, 25, 100][dice.usize(..3)],
+        seed,
+        ..Network::default()
+    }
+}
+
+/// A random account, some way into its deployment, behind a network that has answered once.
+async fn account(seed: u64) -> Simulator {
+    let simulator = Simulator::new(Scenario::random(seed));
+    simulator.set_network(bad_network(seed));
+    tokio::time::sleep(Duration::from_millis(2000 + seed * 7919 % 30_000)).await;
+    simulator
+}
+
+/// Four faults in a row before AWS has answered at all count as a wrong set-up, so start again.
+async fn run(simulator: &Simulator, line: &str) -> crate::support::Ran {
+    loop {
+        let ran = cfntop(simulator, line).await;
+        if !(ran.exit == Exit::NoAnswer && ran.err.starts_with("cfntop: No answer from AWS to DescribeStackEvents")) {
+            return ran;
+        }
+    }
+}
+
+fn assert_is_true(snapshot: &Snapshot, truth: &Truth) {
+    let tree = &snapshot.tree;
+    assert_eq!(tree.status().unwrap().as_str(), truth.status);
+    for stack in &truth.stacks {
+        let node = tree.nodes.iter().find(|node| node.stack.id.as_str() == stack.arn);
+        let seen: Vec<&str> = node.iter().flat_map(|node| &node.stack.events).map(|event| &*event.id).collect();
+        assert_eq!(seen, stack.events.iter().map(|event| &*event.id).collect::<Vec<_>>(), "events of {:?}", stack.path);
+    }
+    for (node, resource) in tree.resources() {
+        let path = node.path_of(&resource.logical_id);
+        assert_eq!(
+            resource.status.as_ref().map(|status| status.as_str()),
+            truth.resources.get(&path).copied(),
+            "{path}"
+        );
+    }
+    let found = &snapshot.diagnosis;
+    assert_eq!(
+        sorted(found.root_causes().map(|cause| cause.path.clone()).collect()),
+        sorted(truth.root_causes.clone())
+    );
+    assert_eq!(sorted(found.leaked.iter().map(|leak| leak.path.clone()).collect()), sorted(truth.leaks.clone()));
+    if truth.status == "UPDATE_ROLLBACK_FAILED" {
+        assert_eq!(sorted(found.skip_list()), sorted(truth.skip_list.clone()));
+    }
+}
+
+#[test]
+fn watch_prints_every_event_once_and_ends_with_the_true_outcome() {
+    each_seed(12, async |seed| {
+        let simulator = account(seed).await;
+        let ran = run(&simulator, &format!("watch {} --output json", simulator.root_arn())).await;
+        settle(&simulator).await;
+        let truth = simulator.truth();
+        let mut printed: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        for line in ran.json_lines().iter().filter(|line| line["type"] == "event") {
+            printed
+                .entry(line["stack_id"].as_str().unwrap().into())
+                .or_default()
+                .push(line["event_id"].as_str().unwrap().into());
+        }
+        for stack in &truth.stacks {
+            // An event that the service shows late can only be printed late.
+            let order = if bad_network(seed).late_events { sorted } else { |ids| ids };
+            let due = stack.events.iter().map(|event| event.id.clone()).collect();
+            assert_eq!(order(printed.remove(&stack.arn).unwrap_or_default()), order(due), "events of {:?}", stack.path);
+        }
+        assert_eq!(printed, BTreeMap::new());
+        assert_eq!(
+            (ran.json()["status"].as_str(), paths(&ran.json()["root_causes"])),
+            (Some(truth.status), sorted(truth.root_causes.clone()))
+        );
+        assert_eq!(ran.exit, if truth.root_causes.is_empty() { Exit::Success } else { Exit::Failed });
+    });
+}
+
+#[test]
+fn the_monitor_ends_on_the_true_tree_across_operations_and_a_reused_name() {
+    each_seed(8, async |seed| {
+        let simulator = account(seed).await;
+        let aws = aws(&simulator);
+        while aws.describe("app").await.is_err() {}
+        let mut poller = Poller::start(aws, "app", Focus::Latest);
+        let mut dice = fastrand::Rng::with_seed(seed);
+        for _ in 0..3 {
+            let rest = (simulator.truth().ends_at - simulator.now()).to_std().unwrap_or_default();
+            tokio::time::sleep(rest + Duration::from_millis([1, 1, 20_000][dice.usize(..3)])).await;
+            // A stack that is stuck refuses, which leaves it as it is.
+            let _ = simulator.deploy_again([Again::Update, Again::Scenario, Again::Recreate][dice.usize(..3)]);
+        }
+        // A stack that is created anew does not exist until the old one is gone.
+        while simulator.truth().status.is_empty() || simulator.truth().ends_at > simulator.now() {
+            settle(&simulator).await;
+        }
+        settle(&simulator).await;
+        let truth = simulator.truth();
+        let is_there = |snapshot: &Snapshot| {
+            let last = snapshot.tree.root().stack.events.last();
+            snapshot.reach == Reach::Final
+                && last.map(|event| &*event.id) == truth.stacks[0].events.last().map(|event| &*event.id)
+        };
+        assert_is_true(&poller.until(is_there).await.unwrap(), &truth);
+    });
+}
+
+#[test]
+fn recovery_sends_each_legal_skip_list_exactly_once() {
+    each_seed(30, async |seed| {
+        let simulator = account(seed).await;
+        settle(&simulator).await;
+        let stuck = simulator.truth();
+        if stuck.status != "UPDATE_ROLLBACK_FAILED" {
+            return;
+        }
+        run(&simulator, "recover app --orphan-failed --yes").await.exits(Exit::Success);
+        let lists: Vec<Vec<String>> =
+            simulator.writes().iter().map(|write| sorted(write.list("ResourcesToSkip"))).collect();
+        assert_eq!(lists[0], sorted(stuck.skip_list));
+        let mut names = sorted(lists.concat());
+        names.dedup();
+        assert_eq!(names.len(), lists.concat().len(), "a list was sent twice, or was rejected: {lists:?}");
+        assert!(lists.iter().all(|list| !list.is_empty()));
+        assert_eq!(simulator.truth().status, "UPDATE_ROLLBACK_COMPLETE");
+    });
+}

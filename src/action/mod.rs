@@ -4,10 +4,12 @@
 //! value that can be sent, and sending consumes it.
 
 mod gather;
+mod plan;
 mod proposal;
 mod send;
 
 pub use gather::{Goal, propose};
+pub use plan::{Draft, Own, PlanOptions, Planned, plan_parameters};
 pub use proposal::{Action, Choice, Consent, Proposal, Request, Toggle};
 pub use send::{Confirmed, Sent};
 

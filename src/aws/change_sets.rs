@@ -5,7 +5,7 @@ use aws_sdk_cloudformation::types as sdk;
 use serde_json::Value;
 
 use super::stacks::{parameter, tag};
-use super::{Aws, AwsError, present, time};
+use super::{Aws, AwsError, Kind, present, time};
 use crate::change::{Action, Change, ChangeSet, Choice, Difference, Failure, Fate, Import, Page, Replacement};
 use crate::stack::StackId;
 use crate::template::entries;
@@ -86,11 +86,18 @@ impl Aws {
     }
 
     pub async fn change_set_page(&self, id: &str, token: Option<&str>, values: bool) -> Result<Page, AwsError> {
-        let reply = self.call("DescribeChangeSet", |aws| {
-            let request = aws.cloudformation.describe_change_set().change_set_name(id);
-            request.set_next_token(token.map(Into::into)).set_include_property_values(values.then_some(true)).send()
-        });
-        reply.await.map(page)
+        for _ in 0..20 {
+            let reply = self.call("DescribeChangeSet", |aws| {
+                let request = aws.cloudformation.describe_change_set().change_set_name(id);
+                request.set_next_token(token.map(Into::into)).set_include_property_values(values.then_some(true)).send()
+            });
+            let page = page(reply.await?);
+            // An empty page may hand back the token that it was asked with.
+            if token.is_none() || page.next.as_deref() != token {
+                return Ok(page);
+            }
+        }
+        Err(AwsError::new(Kind::Refused, "DescribeChangeSet keeps returning the same page. Try again."))
     }
 
     /// What early validation found.

@@ -47,6 +47,14 @@ impl Object {
 }
 
 impl Aws {
+    /// A URL as CloudFormation takes it, which an `s3://` one is not.
+    pub async fn template_url(&self, url: &str) -> Result<String, AwsError> {
+        match Object::parse(url).filter(|_| url.starts_with("s3:")) {
+            Some(object) => self.url_of(&object).await,
+            None => Ok(url.to_owned()),
+        }
+    }
+
     /// The URL by which CloudFormation can read the object.
     pub async fn url_of(&self, object: &Object) -> Result<String, AwsError> {
         const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'/');

@@ -35,8 +35,11 @@ impl ChangeSet {
     pub fn has_no_changes(&self) -> bool {
         const WORDINGS: [&str; 2] = ["didn't contain changes", "No updates are to be performed"];
         let reason = self.reason.as_deref().unwrap_or_default();
-        // A root that quotes one of its children has failed for some other reason.
-        self.status == "FAILED" && !reason.contains("Nested change set") && WORDINGS.iter().any(|w| reason.contains(w))
+        self.status == "FAILED" && !self.blames_a_child() && WORDINGS.iter().any(|w| reason.contains(w))
+    }
+
+    fn blames_a_child(&self) -> bool {
+        self.reason.as_ref().is_some_and(|reason| reason.contains("Nested change set"))
     }
 
     /// FAILED for a reason that someone has to fix.
@@ -48,6 +51,7 @@ impl ChangeSet {
         let why = match (self.status.as_str(), self.execution_status.as_str()) {
             _ if self.has_no_changes() => "there is nothing to change",
             _ if self.is_pending() => "it is still being created",
+            ("FAILED", _) if self.blames_a_child() => "it failed in a nested stack",
             ("FAILED", _) => {
                 return Some(format!("it failed: {}", self.reason.as_deref().unwrap_or("no reason given")));
             }

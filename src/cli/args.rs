@@ -2,7 +2,7 @@
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::{delete, drift, execute, ls, recover, watch, why};
+use super::{changes, delete, diff, drift, execute, ls, plan, recover, watch, why};
 use crate::aws::Settings;
 use crate::stack::StackId;
 
@@ -67,6 +67,12 @@ pub enum Command {
     Delete(delete::Args),
     /// Detect drift across the nested tree
     Drift(drift::Args),
+    /// List a stack's change sets, or review one
+    Changes(changes::Args),
+    /// Create a change set from a template or new parameters, and review it
+    Plan(plan::Args),
+    /// Predict what a template would change, with read-only calls
+    Diff(diff::Args),
     /// Execute a change set, and follow the deployment
     Execute(execute::Args),
     /// Delete a change set

@@ -1,13 +1,16 @@
 //! The command line: arguments in, text or JSON and an exit code out. A file per command.
 
 mod args;
+mod changes;
 mod confirm;
 mod console;
 mod delete;
+mod diff;
 mod drift;
 mod execute;
 mod follow;
 mod ls;
+mod plan;
 mod recover;
 mod stop;
 mod watch;
@@ -95,6 +98,9 @@ async fn dispatch(context: &mut Context, stack: Option<String>, command: Option<
             Command::Cancel(args) => recover::cancel(context, args).await,
             Command::Delete(args) => delete::run(context, args).await,
             Command::Drift(args) => drift::run(context, args).await,
+            Command::Changes(args) => changes::run(context, args).await,
+            Command::Plan(args) => plan::run(context, args).await,
+            Command::Diff(args) => diff::run(context, args).await,
             Command::Execute(args) => execute::run(context, args).await,
             Command::Discard(args) => execute::discard(context, args).await,
             Command::Ls(args) => ls::run(context, args).await,

@@ -1,38 +1,38 @@
 //! Reads what a prediction needs, with calls that change nothing.
 
-use super::proposal::{Proposal, ProposalError};
+use super::candidate::{Candidate, InputError};
 use super::review::gather;
 use crate::aws::Aws;
 use crate::change::{self, Fact, Facts, Need, Question, Review, Stage};
 use crate::stack::Status;
 
-pub async fn predict(aws: &Aws, mut proposal: Proposal) -> Result<Review, ProposalError> {
+pub async fn predict(aws: &Aws, mut candidate: Candidate) -> Result<Review, InputError> {
     let mut facts = Facts::default();
-    for (location, template) in std::mem::take(&mut proposal.nested) {
+    for (location, template) in std::mem::take(&mut candidate.nested) {
         facts.learn(Need::Source(location), Ok(Fact::Template(Box::new(template))));
     }
-    let (mut previous, stack) = (None, proposal.deployed());
+    let (mut previous, stack) = (None, candidate.deployed());
     if let Some(id) = stack.map(|stack| &stack.summary.id) {
         // Read here and not on demand, so that the first pass already knows which schemas it wants.
         let (template, resources) = tokio::join!(aws.template_at(id, &Stage::Original), aws.resources(id));
         facts.learn(Need::Resources(id.clone()), resources.map(Fact::Resources).map_err(|error| error.message));
         previous = Some(template?);
     }
-    let arn = match &proposal.stack {
+    let arn = match &candidate.stack {
         Some(stack) => Some(stack.summary.id.to_string()),
         None => aws.caller().await.ok(),
     };
     let question = Question {
-        stack_name: &proposal.stack_name,
+        stack_name: &candidate.stack_name,
         region: aws.region().unwrap_or_default(),
         arn: arn.as_deref(),
         deployed: stack.zip(previous.as_ref()),
-        template: &proposal.template,
-        location: proposal.location.as_ref(),
-        choices: &proposal.choices,
-        tags: &proposal.tags,
+        template: &candidate.template,
+        location: candidate.location.as_ref(),
+        choices: &candidate.choices,
+        tags: &candidate.tags,
     };
-    let build = |facts: &Facts| change::predict(facts, &question).map_err(ProposalError::from);
+    let build = |facts: &Facts| change::predict(facts, &question).map_err(InputError::from);
     let mut review = gather(aws, facts, |_| false, build, |_| {}).await?;
     let caveat = match stack.map(|stack| &stack.summary.status) {
         None => Some("does not exist yet".to_owned()),
@@ -44,6 +44,6 @@ pub async fn predict(aws: &Aws, mut proposal: Proposal) -> Result<Review, Propos
         }
         Some(_) => None,
     };
-    review.notes.extend(caveat.map(|caveat| format!("{} {caveat}.", proposal.stack_name)));
+    review.notes.extend(caveat.map(|caveat| format!("{} {caveat}.", candidate.stack_name)));
     Ok(review)
 }

@@ -6,7 +6,7 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use tokio::time::{sleep, timeout};
 
-use super::proposal::read_template;
+use super::candidate::read_template;
 use crate::aws::{Aws, AwsError, Kind};
 use crate::change::{Fact, Facts, Need, Review, assemble};
 

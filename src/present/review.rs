@@ -194,8 +194,10 @@ fn rows(change: &Change, risk: Risk, name: &str, column: usize, depth: usize) ->
         _ => None,
     };
     let note = change.note.as_ref().map(|note| Line::new(Tone::Dim, note));
-    let details =
-        fate(change, risk).into_iter().chain(contents).chain(note).chain(change.properties.iter().flat_map(difference));
+    // A nested template's URL is a hash, and the rows below say what the new one means.
+    let is_itemised = change.contents == Some(Contents::Listed);
+    let properties = change.properties.iter().filter(|property| !(is_itemised && property.name == "TemplateURL"));
+    let details = fate(change, risk).into_iter().chain(contents).chain(note).chain(properties.flat_map(difference));
     let indent = if risk == Risk::Routine { VERB_COLUMN + depth + 2 } else { 4 };
     std::iter::once(head.hanging(VERB_COLUMN + depth)).chain(details.map(|line| line.indented(indent))).collect()
 }
@@ -203,16 +205,16 @@ fn rows(change: &Change, risk: Risk, name: &str, column: usize, depth: usize) ->
 /// What becomes of the resource that exists now.
 fn fate(change: &Change, risk: Risk) -> Option<Line> {
     let is_certain = change.action == Action::Remove || change.replacement == Some(Replacement::True);
-    let verb = if is_certain { "is" } else { "would be" };
-    let outcome = match change.fate {
+    let delete = if is_certain { "deletes" } else { "may delete" };
+    let (verb, how) = match change.fate {
         _ if risk > Risk::Disruption || change.is_unseen() => return None,
-        Some(Fate::Retain) => "kept, outside the stack",
-        Some(Fate::Snapshot) => "deleted after a snapshot",
-        Some(Fate::Delete) if risk == Risk::DataLoss => "deleted, with its data",
-        None if risk == Risk::DataLoss => "deleted, unless its policy retains it",
+        Some(Fate::Retain) => ("retains", ""),
+        Some(Fate::Snapshot) => (delete, " after taking a snapshot"),
+        Some(Fate::Delete) if risk == Risk::DataLoss => (delete, " and its data"),
+        None if risk == Risk::DataLoss => (delete, " and its data, unless its policy retains it"),
         Some(Fate::Delete) | None => return None,
     };
     let subject = change.physical_id.as_deref().unwrap_or("the existing resource");
     let tone = if risk == Risk::DataLoss { Tone::Bad } else { Tone::Dim };
-    Some(Line::new(tone, format!("{subject} {verb} {outcome}")).hanging(2))
+    Some(Line::new(tone, format!("{verb} {subject}{how}")).hanging(2))
 }

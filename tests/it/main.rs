@@ -2,6 +2,10 @@
 
 mod faults;
 mod recovery;
+mod changes;
+mod diff;
+mod ministack_plan;
+mod plan;
 mod server;
 mod simulator;
 mod support;

@@ -13,7 +13,7 @@ use crate::template::{Location, MAX_NESTING, MAX_STACKS, MAX_TEMPLATE_BYTES, Mal
 use crate::text;
 
 #[derive(Debug, thiserror::Error)]
-pub enum ProposalError {
+pub enum InputError {
     #[error(transparent)]
     Aws(#[from] AwsError),
     #[error(transparent)]
@@ -23,17 +23,19 @@ pub enum ProposalError {
     Refused(String),
 }
 
-impl From<Malformed> for ProposalError {
+impl From<Malformed> for InputError {
     fn from(error: Malformed) -> Self {
-        refused(error.to_string())
+        Self::new(error.to_string())
     }
 }
 
-pub fn refused(message: impl AsRef<str>) -> ProposalError {
-    ProposalError::Refused(text::inert(message.as_ref()).into_owned())
+impl InputError {
+    pub fn new(message: impl AsRef<str>) -> Self {
+        Self::Refused(text::inert(message.as_ref()).into_owned())
+    }
 }
 
-pub struct Proposal {
+pub struct Candidate {
     pub stack_name: String,
     /// Also a stack that is only under review.
     pub stack: Option<Details>,
@@ -46,14 +48,14 @@ pub struct Proposal {
     pub tags: Vec<(String, String)>,
 }
 
-impl Proposal {
+impl Candidate {
     /// `template` is the new one and where it came from; without it the deployed one is used.
     pub async fn new(
         aws: &Aws,
         stack: &str,
         template: Option<(Location, Template)>,
         given: &Given,
-    ) -> Result<Self, ProposalError> {
+    ) -> Result<Self, InputError> {
         let mut nested = IndexMap::new();
         if let Some((location, template)) = &template {
             read_nested(location, template, &mut Vec::new(), &mut nested)?;
@@ -66,7 +68,7 @@ impl Proposal {
         let (location, template) = match (template, deployed) {
             (Some((location, template)), _) => (Some(location), template),
             (None, Some(deployed)) => (None, aws.template_at(&deployed.summary.id, &Stage::Original).await?),
-            (None, None) => return Err(refused(format!("{stack} has no deployed template. Pass --template."))),
+            (None, None) => return Err(InputError::new(format!("{stack} has no deployed template. Pass --template."))),
         };
         Ok(Self {
             stack_name: found.as_ref().map_or(stack, |found| found.summary.id.name()).to_owned(),
@@ -89,41 +91,41 @@ fn is_deployed(stack: &Details) -> bool {
 }
 
 /// A template, a parameter file or a list of imports, as text.
-pub fn read_file(path: &Path) -> Result<String, ProposalError> {
+pub fn read_file(path: &Path) -> Result<String, InputError> {
     let mut bytes = Vec::new();
     let read = File::open(path).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
-    read.map_err(|error| refused(format!("{} cannot be read: {error}.", path.display())))?;
+    read.map_err(|error| InputError::new(format!("{} cannot be read: {error}.", path.display())))?;
     as_text(&bytes, &path.display())
 }
 
 /// UTF-16 takes twice the room of the text that it holds.
 const MAX_FILE_BYTES: usize = 2 * MAX_TEMPLATE_BYTES + 2;
 
-fn as_text(bytes: &[u8], name: &dyn std::fmt::Display) -> Result<String, ProposalError> {
+fn as_text(bytes: &[u8], name: &dyn std::fmt::Display) -> Result<String, InputError> {
     let decoded = text::decode(bytes);
     if bytes.len() > MAX_FILE_BYTES || decoded.as_ref().is_some_and(|text| text.len() > MAX_TEMPLATE_BYTES) {
-        return Err(refused(format!(
+        return Err(InputError::new(format!(
             "{name} is larger than CloudFormation's limit of 1 MB. Split it into nested stacks."
         )));
     }
     // YAML would take a NUL for the end of the file.
     let text = decoded.filter(|text| !text.contains('\0'));
-    Ok(text.ok_or_else(|| refused(format!("{name} is not UTF-8 text. Save it as UTF-8.")))?.into_owned())
+    Ok(text.ok_or_else(|| InputError::new(format!("{name} is not UTF-8 text. Save it as UTF-8.")))?.into_owned())
 }
 
-pub async fn read_template(aws: &Aws, location: &Location) -> Result<Template, ProposalError> {
+pub async fn read_template(aws: &Aws, location: &Location) -> Result<Template, InputError> {
     let text = match location {
         Location::File(path) => read_file(path)?,
         Location::Url(url) => {
-            let object =
-                Object::parse(url).ok_or_else(|| refused(format!("{location} is not the URL of an object in S3.")))?;
+            let object = Object::parse(url)
+                .ok_or_else(|| InputError::new(format!("{location} is not the URL of an object in S3.")))?;
             as_text(&aws.download(&object, MAX_FILE_BYTES).await?, location)?
         }
     };
     checked(location, &text)
 }
 
-fn checked(location: &Location, text: &str) -> Result<Template, ProposalError> {
+fn checked(location: &Location, text: &str) -> Result<Template, InputError> {
     let template = Template::parse(&location.to_string(), text)?;
     template.check()?;
     Ok(template)
@@ -134,14 +136,14 @@ fn read_nested(
     template: &Template,
     above: &mut Vec<PathBuf>,
     found: &mut IndexMap<Location, Template>,
-) -> Result<(), ProposalError> {
+) -> Result<(), InputError> {
     let Location::File(here) = at else { return Ok(()) };
     let here = here.canonicalize().unwrap_or_else(|_| here.clone());
     if above.contains(&here) {
-        return Err(refused(format!("{at} nests itself: a circular reference.")));
+        return Err(InputError::new(format!("{at} nests itself: a circular reference.")));
     }
     if above.len() > MAX_NESTING || found.len() > MAX_STACKS {
-        return Err(refused(format!(
+        return Err(InputError::new(format!(
             "{at} is past the limit of {MAX_STACKS} nested templates, {MAX_NESTING} levels deep."
         )));
     }

@@ -1,0 +1,123 @@
+//! `plan`, `diff`, `changes` and `execute` against MiniStack, an emulator that shares nothing with our simulator.
+//! Start it, set MINISTACK_URL, and run `cargo test -- --ignored ministack`.
+
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::changes::Ran;
+use crate::plan::save;
+
+fn endpoint() -> String {
+    std::env::var("MINISTACK_URL").expect("MINISTACK_URL names a running MiniStack")
+}
+
+fn cfntop(line: &str) -> Ran {
+    let variables = [
+        ("AWS_ENDPOINT_URL", &*endpoint()),
+        ("AWS_ACCESS_KEY_ID", "test"),
+        ("AWS_SECRET_ACCESS_KEY", "test"),
+        ("AWS_REGION", "us-east-1"),
+        ("AWS_EC2_METADATA_DISABLED", "true"),
+    ];
+    let output = Command::new(env!("CARGO_BIN_EXE_cfntop"))
+        .env_clear()
+        .envs(variables)
+        .args(shlex::split(line).unwrap())
+        .output()
+        .unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    Ran { exit: output.status.code().unwrap().try_into().unwrap(), out, err }
+}
+
+fn unique(prefix: &str) -> String {
+    format!("{prefix}-{:08x}", fastrand::u32(..))
+}
+
+fn paths(ran: &Ran) -> Vec<String> {
+    let mut paths: Vec<String> = ran.changes().iter().filter_map(|row| row.split(' ').next()).map(Into::into).collect();
+    paths.sort();
+    paths
+}
+
+const QUEUES: &str = "
+Parameters:
+  Delay: {Type: Number, Default: 0}
+  Label: {Type: String, Default: default}
+Resources:
+  Queue: {Type: 'AWS::SQS::Queue', Properties: {DelaySeconds: !Ref Delay}}
+  Note: {Type: 'AWS::SSM::Parameter', Properties: {Type: String, Value: !Ref Label}}
+Outputs:
+  Label: {Value: !Ref Label}
+";
+
+#[test]
+#[ignore = "needs MiniStack"]
+fn creates_then_updates_keeping_an_omitted_parameter() {
+    let (stack, folder) = (unique("plan"), TempDir::new().unwrap());
+    let first = save(&folder, "first.yaml", QUEUES);
+    cfntop(&format!("plan {stack} --template {first} --parameter Label=kept --execute --yes"))
+        .exits(0)
+        .says("CREATE_COMPLETE");
+    cfntop(&format!("plan {stack} --template {first}")).exits(0).says("Nothing to change");
+
+    let second =
+        save(&folder, "second.yaml", QUEUES.replace("Outputs:", "  Topic: {Type: 'AWS::SNS::Topic'}\nOutputs:"));
+    let inputs = format!("{stack} --template {second} --parameter Delay=30 --output json");
+    let predicted = cfntop(&format!("diff {inputs} --read-only")).exits(0);
+    cfntop(&format!("plan {inputs} --name second")).exits(0);
+    cfntop(&format!("changes {stack}")).exits(0).says("second").says("ready to execute");
+    let reviewed = cfntop(&format!("changes {stack} second --output json")).exits(0);
+    assert_eq!(paths(&predicted), ["Queue", "Topic"]);
+    assert_eq!(paths(&reviewed), paths(&predicted));
+    cfntop(&format!("execute {stack} second --yes --allow-destroy")).exits(0).says("UPDATE_COMPLETE");
+    cfntop(&format!("diff {stack} --parameter Label=kept --parameter Delay=30")).exits(0).says("Nothing to change");
+}
+
+#[test]
+#[ignore = "needs MiniStack"]
+fn guards_a_removal_and_cleans_up_a_declined_creation() {
+    let (stack, folder) = (unique("guard"), TempDir::new().unwrap());
+    let first = save(&folder, "first.yaml", QUEUES);
+    cfntop(&format!("plan {stack} --template {first} --execute")).exits(2).says("was removed");
+    cfntop(&format!("diff {stack}")).exits(3).says("does not exist");
+    cfntop(&format!("plan {stack} --template {first} --execute --yes")).exits(0);
+    let without = save(&folder, "without.yaml", QUEUES.replace("  Queue:", "  #"));
+    cfntop(&format!("plan {stack} --template {without} --name drop")).exits(0).says("Can destroy data");
+    cfntop(&format!("execute {stack} drop --yes")).exits(2);
+    cfntop(&format!("execute {stack} drop --yes --allow-destroy")).exits(0).says("DELETE_COMPLETE");
+}
+
+#[test]
+#[ignore = "needs MiniStack"]
+#[cfg(feature = "services")]
+fn deploys_nested_local_templates_and_predicts_inside_them() {
+    let (stack, bucket, folder) = (unique("nested"), unique("artifacts"), TempDir::new().unwrap());
+    let store = save(
+        &folder,
+        "bucket.yaml",
+        format!("Resources: {{B: {{Type: 'AWS::S3::Bucket', Properties: {{BucketName: {bucket}}}}}}}"),
+    );
+    cfntop(&format!("plan {bucket} --template {store} --execute --yes")).exits(0);
+    let nests = |child: &str| {
+        format!(
+            "Resources:\n  Child:\n    Type: AWS::CloudFormation::Stack\n    Properties:\n      TemplateURL: {child}\n"
+        )
+    };
+    save(&folder, "sub/leaf.yaml", QUEUES);
+    save(&folder, "sub/middle.yaml", nests("leaf.yaml"));
+    let root = save(&folder, "root.yaml", format!("{}#{}", nests("./sub/middle.yaml"), "x".repeat(60_000)));
+    // MiniStack has no nested change sets, so what is inside counts as unseen.
+    let plan = format!("plan {stack} --template {root} --s3-bucket {bucket} --execute --yes --allow-destroy");
+    cfntop(&plan).exits(0).says("Child/Child/Queue").says("CREATE_COMPLETE");
+    let diff = format!("diff {stack} --template {root}");
+    cfntop(&diff).exits(0).says("Nothing to change");
+    save(&folder, "sub/leaf.yaml", QUEUES.replace("!Ref Delay", "60"));
+    assert_eq!(paths(&cfntop(&format!("{diff} --output json"))), ["Child", "Child/Child", "Child/Child/Queue"]);
+    cfntop(&plan).exits(0).says("UPDATE_COMPLETE");
+
+    let uploads = cfntop(&format!("{plan} --dry-run --output json")).exits(0).json();
+    let leaf = uploads["uploads"][0].as_str().unwrap();
+    cfntop(&format!("plan {} --template {leaf} --parameter Delay=x", unique("url"))).exits(2).says("must be a number");
+    cfntop(&format!("plan {} --template {leaf} --execute --yes", unique("url"))).exits(0).says("CREATE_COMPLETE");
+}

@@ -317,3 +317,46 @@ fn dotted(path: &str) -> String {
         .collect();
     name.trim_start_matches('.').to_owned()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn detail(target: sdk::builders::ResourceTargetDefinitionBuilder) -> sdk::builders::ResourceChangeDetailBuilder {
+        sdk::ResourceChangeDetail::builder().target(target.path("/Properties/Rules/1/Name").build())
+    }
+
+    #[test]
+    fn merges_the_details_of_one_property_and_restores_a_truncated_value() {
+        let target = sdk::ResourceTargetDefinition::builder().requires_recreation(sdk::RequiresRecreation::Always);
+        let drift = sdk::LiveResourceDrift::builder().previous_value("deployed").actual_value("live").build();
+        let found = sdk::ResourceChange::builder()
+            .action(sdk::ChangeAction::Modify)
+            .policy_action(sdk::PolicyAction::ReplaceAndSnapshot)
+            .after_context(r#"{"Properties": {"Rules": [{}, {"Name": "whole"}]}}"#)
+            .details(
+                detail(target.clone().drift(drift).after_value("(Truncated-Signature):ab"))
+                    .evaluation(sdk::EvaluationType::Dynamic)
+                    .build(),
+            )
+            .details(
+                detail(target).change_source(sdk::ChangeSource::ParameterReference).causing_entity("Name").build(),
+            );
+        let (change, _) = change(found.build());
+        let expected = Difference::new("Rules[1].Name", Some("live".into()), Some("whole".into()))
+            .noting("caused by parameter Name");
+        assert_eq!(
+            change.properties,
+            [Difference { previous: Some("deployed".into()), replacement: Replacement::True, ..expected }]
+        );
+        assert_eq!((change.replacement, change.fate), (Some(Replacement::True), Some(Fate::Snapshot)));
+    }
+
+    #[test]
+    fn an_addition_is_no_replacement_and_a_new_action_is_unknown() {
+        let with = |action: &str| {
+            change(sdk::ResourceChange::builder().action(action.into()).replacement(sdk::Replacement::True).build()).0
+        };
+        assert_eq!((with("Add").replacement, with("Teleport").action), (None, Action::Dynamic));
+    }
+}

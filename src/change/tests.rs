@@ -355,3 +355,35 @@ fn a_change_set_that_echoes_a_noecho_value_is_masked_at_every_stage() {
         assert!(!format!("{reviews:?}").contains("hunter"), "{reviews:#?}");
     }
 }
+
+/// A random expression, often with the wrong number or kind of arguments.
+fn expression(random: &mut fastrand::Rng, depth: usize) -> serde_json::Value {
+    const FUNCTIONS: &str = "Ref Condition Fn::GetAtt Fn::Sub Fn::Join Fn::Split Fn::Select Fn::If Fn::FindInMap Fn::Equals \
+        Fn::Not Fn::Or Fn::Base64 Fn::Length Fn::ToJsonString Fn::Cidr Key";
+    const WORDS: [&str; 14] =
+        ["", "0", "9", "P", "Secret", "B", "B.Arn", "C", "M", "é,x", "${P}${Secret}", "${", "${!B}", "AWS::NoValue"];
+    match random.usize(..if depth == 0 { 1 } else { 5 }) {
+        0 => json!(random.choice(WORDS)),
+        1 => (0..random.usize(..4)).map(|_| expression(random, depth - 1)).collect(),
+        _ => json!({ random.choice(FUNCTIONS.split(' ').collect::<Vec<_>>()).unwrap(): expression(random, depth - 1) }),
+    }
+}
+
+#[test]
+fn any_template_compared_with_itself_has_nothing_certain_to_change() {
+    for seed in 0..400 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut next = || expression(&mut random, 5);
+        let template = json!({
+            "Parameters": {"P": {"Type": "CommaDelimitedList"}, "Secret": {"Type": "String", "NoEcho": true, "Default": "hunter1"}},
+            "Mappings": {"M": next()},
+            "Conditions": {"C": {"Fn::Equals": [{"Ref": "Secret"}, "0"]}, "D": next()},
+            "Resources": {"B": {"Type": "T"}, "A": {"Type": "T", "Condition": "D", "Properties": {"Name": next(), "Size": next()}}},
+            "Outputs": {"O": {"Value": next(), "Export": next()}},
+        });
+        let text = template.to_string();
+        let review = app(&text, &[("P", "a,b"), ("Secret", MASK)]).predict(&text, &[]);
+        assert_eq!((review.totals().replace, review.totals().add), (0, 0), "{text}");
+        assert!(!crate::present::review(&review).iter().any(|line| line.to_string().contains("hunter")), "{text}");
+    }
+}

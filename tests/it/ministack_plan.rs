@@ -85,7 +85,8 @@ fn guards_a_removal_and_cleans_up_a_declined_creation() {
     let without = save(&folder, "without.yaml", QUEUES.replace("  Queue:", "  #"));
     cfntop(&format!("plan {stack} --template {without} --name drop")).exits(0).says("Can destroy data");
     cfntop(&format!("execute {stack} drop --yes")).exits(2);
-    cfntop(&format!("execute {stack} drop --yes --allow-destroy")).exits(0).says("DELETE_COMPLETE");
+    cfntop(&format!("execute {stack} drop --yes --allow-destroy")).exits(0).says("UPDATE_COMPLETE");
+    cfntop(&format!("diff {stack} --template {first}")).exits(0).says("1 add");
 }
 
 #[test]

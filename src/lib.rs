@@ -8,6 +8,7 @@ pub mod demo;
 pub mod inspect;
 pub mod poll;
 pub mod present;
+pub mod report;
 pub mod stack;
 pub mod template;
 pub mod text;

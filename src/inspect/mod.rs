@@ -2,6 +2,7 @@
 
 mod account;
 mod candidate;
+mod dependencies;
 mod drift;
 mod holdings;
 mod predict;
@@ -9,6 +10,7 @@ mod review;
 
 pub use account::{each_page, hint_for};
 pub use candidate::{Candidate, InputError, read_file, read_template};
+pub use dependencies::dependencies;
 pub use drift::drift;
 pub use holdings::{Holding, created_since_stable, holdings};
 pub use predict::predict;

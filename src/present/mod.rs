@@ -6,9 +6,11 @@ mod preview;
 mod review;
 mod review_values;
 mod status;
+mod timeline;
 
 pub use drift::drift;
 pub use failures::{Section, event_line, findings, next_step, waiting_for};
 pub use preview::{Preview, choice_line, preview, requests};
 pub use review::{change_set, review};
 pub use status::{glyph, headline, mark, short_type, status_tone};
+pub use timeline::{Waterfall, basis_words, phase_name, timeline};

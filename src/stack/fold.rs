@@ -8,7 +8,7 @@ use super::window::undoes_a_create;
 use super::{Event, Listed, Log, Phase, Resource, StackId, Status, Step, Time};
 
 /// How many events from before the operation are kept at hand for estimates.
-const EARLIER_EVENTS: usize = 300;
+pub const EARLIER_EVENTS: usize = 300;
 
 #[derive(Clone, Debug)]
 pub struct Stack {

@@ -130,6 +130,11 @@ impl Log {
         true
     }
 
+    /// Some of the events as all there are, to build a tree from. Nothing can be merged into it.
+    pub fn excerpt(&self, range: std::ops::Range<usize>) -> Self {
+        Self { events: self.events[range].to_vec(), whole: true, unreadable: self.unreadable, ..Self::default() }
+    }
+
     /// Lets go of the oldest `count` events.
     pub fn trim(&mut self, count: usize) {
         for event in self.events.drain(..count) {

@@ -2,9 +2,11 @@
 //! Nothing here reads a clock, the network or the terminal.
 
 mod catalogue;
+mod dependencies;
 mod details;
 mod diagnosis;
 mod drift;
+mod estimate;
 mod event;
 mod fold;
 mod history;
@@ -15,22 +17,26 @@ mod resource;
 #[cfg(test)]
 pub(crate) mod script;
 mod status;
+mod timeline;
 mod tree;
 mod typical;
 mod window;
 
 pub use catalogue::{Catalogue, Family};
+pub use dependencies::Dependencies;
 pub use details::{Details, Listed, Output, Parameter, Summary};
 pub use diagnosis::{Blocker, Diagnosis, Failure, Source};
 pub use drift::{Deviation, Drift, ResourceDrift, Unchecked};
+pub use estimate::{Precedent, Usual, estimate, usual};
 pub use event::{Event, Hook, NESTED_STACK};
-pub use fold::{Progress, Stack};
+pub use fold::{EARLIER_EVENTS, Progress, Stack};
 pub use history::{End, History, Log};
 pub use id::StackId;
 pub use reason::Reason;
 pub use remedy::Remedy;
 pub use resource::{Phase, Resource, Step};
 pub use status::Status;
+pub use timeline::{Basis, Ending, Row, Run, Stretch, Timeline};
 pub use tree::{Node, Tree, by_time, join_path};
 pub use typical::typical_duration;
 pub use window::Window;

@@ -4,6 +4,7 @@ pub mod action;
 pub mod aws;
 pub mod change;
 pub mod cli;
+pub mod config;
 pub mod demo;
 pub mod inspect;
 pub mod poll;

@@ -8,6 +8,8 @@ use tokio::time::Instant;
 const CALLS_PER_SECOND: f64 = 5.0;
 const BURST: f64 = 10.0;
 const SLOWEST: f64 = 0.25;
+/// The sustained rates that can be configured.
+pub const RATES: std::ops::RangeInclusive<f64> = SLOWEST..=CALLS_PER_SECOND;
 /// Calls per second regained each second after being throttled.
 const RECOVERY: f64 = 0.08;
 

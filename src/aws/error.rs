@@ -7,7 +7,6 @@ use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
 use aws_smithy_runtime_api::client::result::SdkError;
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 
-use super::gate::Stopped;
 use super::session::Session;
 use crate::text;
 
@@ -62,8 +61,8 @@ impl AwsError {
     where
         E: ProvideErrorMetadata + Error + 'static,
     {
-        if causes(error).any(|cause| cause.is::<Stopped>()) {
-            return Self::read_only();
+        if let Some(from_the_gate) = causes(error).find_map(|cause| cause.downcast_ref::<Self>()) {
+            return from_the_gate.clone();
         }
         let http = error.raw_response().map_or(0, |reply| reply.status().as_u16());
         let Some(code) = error.as_service_error().and_then(|error| error.code()) else {
@@ -112,7 +111,7 @@ impl AwsError {
     }
 }
 
-fn classify(code: &str, message: &str, http: u16) -> Kind {
+pub(super) fn classify(code: &str, message: &str, http: u16) -> Kind {
     let is_clock_skew = message.starts_with("Signature expired") || message.starts_with("Signature not yet current");
     match code.trim_end_matches("Exception") {
         "Throttling" | "Throttled" | "RequestLimitExceeded" | "TooManyRequests" | "SlowDown" => Kind::Throttled,

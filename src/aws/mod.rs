@@ -4,9 +4,14 @@
 mod budget;
 mod change_sets;
 mod clock;
+mod credentials;
 mod drift;
 mod error;
 mod gate;
+mod mfa;
+mod network;
+mod profile;
+mod renewal;
 mod session;
 mod stacks;
 mod templates;
@@ -21,11 +26,13 @@ use aws_smithy_runtime_api::client::http::SharedHttpClient;
 use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
 use aws_smithy_runtime_api::client::result::SdkError;
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-pub use budget::{Budget, Priority};
+pub use budget::{Budget, Priority, RATES};
 pub use change_sets::{NewChangeSet, TemplateSource};
 pub use error::{AwsError, Kind};
+pub use profile::{no_such_profile, profiles};
 pub use stacks::{DESCRIBE_EVENTS, DESCRIBE_STACKS, LIST_STACKS, Page};
 pub use upload::Object;
 pub use writes::Write;
@@ -46,6 +53,11 @@ pub struct Settings {
     pub region: Option<String>,
     pub endpoint_url: Option<String>,
     pub read_only: bool,
+    /// These are read-only whatever `read_only` says.
+    pub read_only_profiles: Vec<String>,
+    pub read_only_accounts: Vec<String>,
+    /// Nobody can be asked for an MFA code.
+    pub unattended: bool,
     /// Lowers the sustained rate of each kind of call.
     pub calls_per_second: Option<f64>,
     /// Stands in for the network, and for the user's credentials and configuration.
@@ -57,7 +69,9 @@ pub struct Aws(Arc<Shared>);
 
 struct Shared {
     settings: Settings,
-    session: tokio::sync::Mutex<Option<Arc<Session>>>,
+    held: watch::Sender<renewal::Held>,
+    rules: Arc<gate::Rules>,
+    mfa: mfa::Mfa,
     region: OnceLock<String>,
     budget: Mutex<Budget>,
     clock: Clock,
@@ -67,10 +81,18 @@ struct Shared {
 impl Aws {
     /// Does no work: credentials are loaded by the first call.
     pub fn new(settings: Settings) -> Self {
+        let profile = settings.named_profile().or(settings.simulated.is_none().then(|| profile::DEFAULT.into()));
+        let rules = gate::Rules {
+            read_only: settings.read_only || profile.is_some_and(|name| settings.read_only_profiles.contains(&name)),
+            read_only_accounts: settings.read_only_accounts.clone(),
+            account: OnceLock::new(),
+        };
         Self(Arc::new(Shared {
             budget: Mutex::new(Budget::new(settings.calls_per_second)),
             settings,
-            session: tokio::sync::Mutex::default(),
+            held: watch::Sender::default(),
+            rules: Arc::new(rules),
+            mfa: mfa::Mfa::default(),
             region: OnceLock::new(),
             clock: Clock::new(),
             has_answered: AtomicBool::new(false),
@@ -86,8 +108,19 @@ impl Aws {
         self.0.settings.region.as_deref().or(self.0.region.get().map(String::as_str))
     }
 
+    /// The profile that the credentials come from, if one was named.
+    pub fn profile(&self) -> Option<String> {
+        self.0.settings.named_profile().filter(|_| !self.0.settings.uses_environment_keys())
+    }
+
+    /// The account, once the credentials or a reply have told it. It never changes.
+    pub fn account(&self) -> Option<&str> {
+        self.0.rules.account.get().map(String::as_str)
+    }
+
+    /// A read-only account shows here once it is known. The gate does not wait for that.
     pub fn is_read_only(&self) -> bool {
-        self.0.settings.read_only
+        self.0.rules.forbid_writing()
     }
 
     /// The time at the server, which is what event timestamps must be compared with.
@@ -165,32 +198,32 @@ impl Aws {
         // A silent socket is dropped soon, but a service that is merely slow gets longer each time.
         let limit = Duration::from_secs(4 << failures.min(3));
         let started = Instant::now();
-        let result = match timeout(limit, send(&session)).await {
-            Ok(result) => result.map_err(|error| AwsError::from_sdk(action, &error, &session)),
-            Err(_) => Err(AwsError::silent(action, limit)),
+        let result = loop {
+            let result = match timeout(limit, send(&session)).await {
+                Ok(result) => result.map_err(|error| AwsError::from_sdk(action, &error, &session)),
+                Err(_) => Err(AwsError::silent(action, limit)),
+            };
+            match result {
+                Err(held_back) if held_back.code.as_deref() == Some(gate::UNKNOWN_ACCOUNT) => {
+                    let asked = session.identify().await;
+                    if !session.gate.is_identified() {
+                        break Err(asked.err().unwrap_or(held_back));
+                    }
+                }
+                result => break result,
+            }
         };
         let kind = result.as_ref().err().map(|error| error.kind);
         tracing::debug!(action, failures, ms = started.elapsed().as_millis(), outcome = ?kind);
         match kind {
             Some(Kind::Throttled) => self.budget().throttled(action, Instant::now()),
-            // The SDK parses profile files once, so renewed keys need a new session.
-            Some(Kind::Credentials) => drop(self.0.session.lock().await.take_if(|held| Arc::ptr_eq(held, &session))),
+            Some(Kind::Credentials) => result.as_ref().err().into_iter().for_each(|error| self.reject(&session, error)),
             None | Some(Kind::Denied | Kind::NotFound | Kind::Refused) => {
                 self.0.has_answered.store(true, Ordering::Relaxed)
             }
             Some(Kind::Setup | Kind::Unreachable | Kind::ReadOnly) => {}
         }
         result
-    }
-
-    async fn session(&self) -> Result<Arc<Session>, AwsError> {
-        let mut held = self.0.session.lock().await;
-        if let Some(session) = held.as_ref().filter(|session| !session.is_expiring(self.now())) {
-            return Ok(session.clone());
-        }
-        let session = Arc::new(Session::open(&self.0.settings, &self.0.clock).await?);
-        self.0.region.get_or_init(|| session.region.clone());
-        Ok(held.insert(session).clone())
     }
 }
 

@@ -1,8 +1,10 @@
 //! The command line's grammar.
 
+use std::path::PathBuf;
+
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::{changes, delete, diff, drift, execute, ls, plan, recover, watch, why};
+use super::{changes, delete, diff, drift, execute, ls, manual, plan, recover, watch, why};
 use crate::aws::Settings;
 use crate::stack::StackId;
 
@@ -44,6 +46,9 @@ pub struct Global {
     /// The form of what goes to stdout
     #[arg(long, global = true, value_enum, default_value_t)]
     pub output: Format,
+    /// Append a log of calls and timings to this file; it holds no secrets
+    #[arg(long, global = true, value_name = "FILE")]
+    pub debug_log: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
@@ -79,6 +84,10 @@ pub enum Command {
     Discard(execute::DiscardArgs),
     /// List the root stacks, those that need attention first
     Ls(ls::Args),
+    /// Print the completion script for a shell
+    Completions(manual::CompletionsArgs),
+    /// Print the man page
+    Man,
 }
 
 /// The flags of every command that writes.

@@ -77,6 +77,9 @@ impl Console {
 
     /// Asks on the terminal. Whatever was typed or pasted before the question is thrown away.
     pub async fn ask(&mut self, question: &Line) -> io::Result<String> {
+        // An MFA code may fall due while a confirmation is open.
+        static KEYBOARD: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+        let _turn = KEYBOARD.lock().await;
         write!(self.err.sink, "{}", paint(question, self.look))?;
         self.err.sink.flush()?;
         #[cfg(unix)]

@@ -4,12 +4,15 @@ mod args;
 mod changes;
 mod confirm;
 mod console;
+mod debug_log;
 mod delete;
 mod diff;
 mod drift;
 mod execute;
 mod follow;
 mod ls;
+mod manual;
+mod mfa;
 mod plan;
 mod recover;
 mod stop;
@@ -19,12 +22,14 @@ mod why;
 use std::process::ExitCode;
 
 use clap::Parser;
+use tokio::sync::mpsc;
 
 pub use args::Cli;
 pub use console::Console;
 pub use stop::{Exit, Stop};
 
 use crate::aws::{Aws, Settings};
+use crate::config::Config;
 use args::{Command, Global};
 
 type Outcome = Result<Exit, Stop>;
@@ -33,6 +38,9 @@ type Outcome = Result<Exit, Stop>;
 pub struct Context {
     global: Global,
     console: Console,
+    config: Config,
+    /// Hands each command's way to AWS to the MFA prompt.
+    prompted: mpsc::UnboundedSender<Aws>,
     /// Applied on top of the flags. The demo and tests put their simulated account here.
     adjust: Box<dyn Fn(Settings) -> Settings>,
     /// The stack that the command is about, for a hint if it turns out not to exist.
@@ -40,9 +48,15 @@ pub struct Context {
 }
 
 impl Context {
-    /// The way to AWS for a command about `stack`.
+    /// The flags and the configuration together. The monitor starts from these, and asks for MFA codes itself.
+    fn settings(&self, stack: Option<&str>) -> Settings {
+        (self.adjust)(self.config.restrict(self.global.settings(stack)))
+    }
+
+    /// The way to AWS for a command about `stack`. It asks for MFA codes on the terminal.
     fn aws(&mut self, stack: Option<&str>) -> Aws {
-        let aws = Aws::new((self.adjust)(self.global.settings(stack)));
+        let aws = Aws::new(Settings { unattended: !self.console.is_interactive, ..self.settings(stack) });
+        _ = self.prompted.send(aws.clone());
         self.asked = stack.map(|stack| (aws.clone(), stack.to_owned()));
         aws
     }
@@ -65,15 +79,41 @@ pub fn main() -> ExitCode {
         .enable_all()
         .build()
         .expect("the runtime needs only an event queue");
-    let exit = runtime.block_on(run(cli, Console::standard(), |settings| settings));
+    let exit = runtime.block_on(start(cli));
     // A name lookup or a read of the keyboard may still be blocking a thread.
     runtime.shutdown_background();
     ExitCode::from(exit as u8)
 }
 
+/// Runs with the user's terminal and configuration.
+async fn start(cli: Cli) -> Exit {
+    let mut console = Console::standard();
+    if let Some(path) = &cli.global.debug_log
+        && let Err(error) = debug_log::start(path)
+    {
+        return Stop::refused(format!("Cannot write the debug log {}: {error}.", path.display())).report(&mut console);
+    }
+    match Config::load().await {
+        Ok(config) => run_with(cli, console, config, Box::new(|settings| settings)).await,
+        Err(mistake) => Stop::refused(mistake).report(&mut console),
+    }
+}
+
+/// Runs with no configuration file.
 pub async fn run(cli: Cli, console: Console, adjust: impl Fn(Settings) -> Settings + 'static) -> Exit {
-    let mut context = Context { global: cli.global, console, adjust: Box::new(adjust), asked: None };
-    let mut stop = match dispatch(&mut context, cli.stack, cli.command).await {
+    run_with(cli, console, Config::default(), Box::new(adjust)).await
+}
+
+async fn run_with(cli: Cli, mut console: Console, config: Config, adjust: Box<dyn Fn(Settings) -> Settings>) -> Exit {
+    console.look = config.restyle(console.look);
+    let (prompted, handles) = mpsc::unbounded_channel();
+    let prompt = mfa::prompt(handles, console.look);
+    let mut context = Context { global: cli.global, console, config, prompted, adjust, asked: None };
+    let outcome = tokio::select! {
+        outcome = Box::pin(dispatch(&mut context, cli.stack, cli.command)) => outcome,
+        never = prompt => match never {},
+    };
+    let mut stop = match outcome {
         Ok(exit) => return exit,
         Err(stop) => stop,
     };
@@ -104,6 +144,8 @@ async fn dispatch(context: &mut Context, stack: Option<String>, command: Option<
             Command::Execute(args) => execute::run(context, args).await,
             Command::Discard(args) => execute::discard(context, args).await,
             Command::Ls(args) => ls::run(context, args).await,
+            Command::Completions(args) => manual::completions(context, args),
+            Command::Man => manual::man(context),
         },
     }
 }

@@ -277,7 +277,8 @@ fn change(found: sdk::ResourceChange) -> (Change, Option<String>) {
 }
 
 fn property(detail: &sdk::ResourceChangeDetail, contexts: &[Value; 2]) -> Option<Difference> {
-    let target = detail.target()?;
+    // An automatic detail says only that this is a nested stack.
+    let target = detail.target().filter(|_| detail.change_source() != Some(&sdk::ChangeSource::Automatic))?;
     let name = match target.path().filter(|path| path.len() > 1) {
         Some(path) => dotted(path),
         None => target.name().or(target.attribute().map(sdk::ResourceAttribute::as_str))?.to_owned(),

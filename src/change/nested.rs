@@ -46,7 +46,9 @@ impl Change {
     /// A parent can spell out a value that only its child marks NoEcho, so each is shown only if known to be public.
     pub(super) fn guard_parameters(&mut self, is_public: impl Fn(&str) -> bool) {
         let guarded = |property: Difference| {
-            if property.property() != "Parameters" || property.before.is_none() && property.after.is_none() {
+            if !["Parameters", "Properties"].contains(&property.property())
+                || property.before.is_none() && property.after.is_none()
+            {
                 return vec![property];
             }
             let mut edits = property.edits();

@@ -109,6 +109,18 @@ impl<'a> Sides<'a> {
         }
     }
 
+    /// Whether an expression that both templates share gives the same value in both. Most do, and this copies nothing.
+    pub fn agree_on(&self, shared: &Value) -> bool {
+        match shared {
+            Value::Array(items) => items.iter().all(|item| self.agree_on(item)),
+            Value::Object(entries) if !entries.keys().any(|key| key == "Ref" || key.starts_with("Fn::")) => {
+                entries.values().all(|entry| self.agree_on(entry))
+            }
+            Value::String(text) if !text.contains("{{") => true,
+            _ => symbol::differs(&self.old.evaluate(shared), &self.new.evaluate(shared)) == Differs::No,
+        }
+    }
+
     /// A property, or an attribute such as `Metadata`, before and after.
     pub fn property(&self, logical_id: &str, name: &str) -> [Value; 2] {
         [&self.old, &self.new].map(|scope| {
@@ -227,7 +239,8 @@ impl<'a> Sides<'a> {
 /// A difference between evaluated values, fit to show, with what causes it.
 pub(super) fn shown(name: &str, before: &Value, after: &Value) -> Difference {
     let side = |value: &Value| (!value.is_null()).then(|| symbol::shown(value));
-    Difference { notes: symbol::causes(after), ..Difference::new(name, side(before), side(after)) }
+    let notes = if before.is_null() { Vec::new() } else { symbol::causes(after) };
+    Difference { notes, ..Difference::new(name, side(before), side(after)) }
 }
 
 fn unordered(names: &Value) -> Value {

@@ -338,7 +338,8 @@ fn a_change_set_that_echoes_a_noecho_value_is_masked_at_every_stage() {
         };
         Page { change_set, changes, parameters: settings(parameters), ..Page::default() }
     };
-    let nested = (row("Data", NESTED_STACK, &["Parameters.Passed", "Parameters.Own"]), Some("Data".to_owned()));
+    let nested =
+        (row("Data", NESTED_STACK, &["Parameters.Passed", "Parameters.Own", "Properties"]), Some("Data".to_owned()));
     let mut account = secret_account();
     // What a template publishes as an output is public: CloudFormation shows it to anyone.
     account.stacks[0].0.outputs.clear();

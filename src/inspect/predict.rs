@@ -1,5 +1,7 @@
 //! Reads what a prediction needs, with calls that change nothing.
 
+use futures_util::future::OptionFuture;
+
 use super::candidate::{Candidate, InputError};
 use super::review::gather;
 use crate::aws::Aws;
@@ -14,9 +16,10 @@ pub async fn predict(aws: &Aws, mut candidate: Candidate) -> Result<Review, Inpu
     let (mut previous, stack) = (None, candidate.deployed());
     if let Some(id) = stack.map(|stack| &stack.summary.id) {
         // Read here and not on demand, so that the first pass already knows which schemas it wants.
-        let (template, resources) = tokio::join!(aws.template_at(id, &Stage::Original), aws.resources(id));
+        let template = OptionFuture::from(candidate.location.as_ref().map(|_| aws.template_at(id, &Stage::Original)));
+        let (template, resources) = tokio::join!(template, aws.resources(id));
         facts.learn(Need::Resources(id.clone()), resources.map(Fact::Resources).map_err(|error| error.message));
-        previous = Some(template?);
+        previous = template.transpose()?;
     }
     let arn = match &candidate.stack {
         Some(stack) => Some(stack.summary.id.to_string()),
@@ -26,7 +29,7 @@ pub async fn predict(aws: &Aws, mut candidate: Candidate) -> Result<Review, Inpu
         stack_name: &candidate.stack_name,
         region: aws.region().unwrap_or_default(),
         arn: arn.as_deref(),
-        deployed: stack.zip(previous.as_ref()),
+        deployed: stack.map(|stack| (stack, previous.as_ref().unwrap_or(&candidate.template))),
         template: &candidate.template,
         location: candidate.location.as_ref(),
         choices: &candidate.choices,

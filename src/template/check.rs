@@ -3,10 +3,15 @@
 use serde_json::Value;
 
 use super::references::{self, Branches};
-use super::{Malformed, Template, one_or_many};
+use super::{Malformed, Template, entries, one_or_many};
 
 /// CloudFormation's limit for a template in S3.
 pub const MAX_TEMPLATE_BYTES: usize = 1 << 20;
+
+const SECTIONS: &str = "AWSTemplateFormatVersion Description Metadata Parameters Rules Mappings Conditions Transform \
+    Resources Outputs Hooks";
+const ATTRIBUTES: &str = "Type Properties DependsOn Condition Metadata DeletionPolicy UpdateReplacePolicy UpdatePolicy \
+    CreationPolicy Description Version";
 
 /// `; did you mean X?` if one of `known` is close to `name`.
 pub fn did_you_mean<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> String {
@@ -28,9 +33,34 @@ impl Template {
                 }
             }
         }
+        self.misspelling().map_or(Ok(()), Err)?;
         self.condition_order()?;
         // Only a circle that exists whatever the parameters are can be refused here.
         self.resource_order(&|_| [false, false]).map(drop)
+    }
+
+    /// A name that is merely unknown may be newer than cfntop, so only one close to a known name is refused.
+    fn misspelling(&self) -> Option<Malformed> {
+        let check = |path: &[&str], name: &str, known: &'static str| {
+            let hint = (!known.split(' ').any(|other| other == name)).then(|| did_you_mean(name, known.split(' ')));
+            Some(
+                self.document
+                    .error(path, format!("\"{name}\" is not known here{}", hint.filter(|hint| !hint.is_empty())?)),
+            )
+        };
+        let sections = entries(self.root()).keys().filter_map(|name| check(&[name], name, SECTIONS));
+        let attributes = self.resources().filter_map(|resource| {
+            entries(resource.body).keys().find_map(|name| check(&["Resources", resource.logical_id], name, ATTRIBUTES))
+        });
+        let types = self.parameters().filter_map(|parameter| {
+            let name = parameter.parameter_type();
+            let is_known = ["String", "Number", "CommaDelimitedList"].contains(&name)
+                || name.starts_with("List<")
+                || name.starts_with("AWS::");
+            let message = format!("\"{name}\" is not a parameter type, such as String, Number or CommaDelimitedList");
+            (!is_known).then(|| self.document.error(&["Parameters", parameter.name], message))
+        });
+        sections.chain(attributes).filter(|_| !self.is_expanded_later()).chain(types).next()
     }
 
     fn undefined_in(&self, body: &Value) -> Option<String> {
@@ -85,6 +115,15 @@ mod tests {
     fn names_the_place_of_each_mistake() {
         let cases = [
             ("", "t.yaml:1:1: a template needs a Resources section that maps names to resources"),
+            (
+                "Resources:\n  A: {Type: T, DeletePolicy: Retain}",
+                "t.yaml:2:3: \"DeletePolicy\" is not known here; did you mean DeletionPolicy?",
+            ),
+            ("Resources: {}\noutputs: {}", "t.yaml:2:1: \"outputs\" is not known here; did you mean Outputs?"),
+            (
+                "Resources: {}\nParameters: {P: {Type: number}}",
+                "t.yaml:2:14: \"number\" is not a parameter type, such as String, Number or CommaDelimitedList",
+            ),
             ("Resources:\n  A: {Type: T}\n  B: {}", "t.yaml:3:3: B has no Type"),
             ("Resources:\n  A: {Type: T}\n  A: {Type: U}", "t.yaml:3:3: A is given twice; keep one"),
             (

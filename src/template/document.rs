@@ -57,7 +57,7 @@ impl Document {
             return Err(document.error(&[], format!("larger than the limit of {} MB", MAX_BYTES >> 20)));
         }
         let text = text.trim_start_matches('\u{feff}');
-        let is_json = text.trim_start().starts_with(['{', '[']);
+        let is_json = text.trim_start().starts_with(['{', '[', '/']);
         let text = if is_json { json_as_yaml(name, text)? } else { text.into() };
         let parser = Parser::new_from_str(&text);
         let document = Self { text: text.to_string(), ..document };
@@ -92,7 +92,17 @@ impl Document {
 /// YAML would make some sense of broken JSON, so the syntax is checked first. It lacks only JSON's surrogate pairs.
 fn json_as_yaml<'a>(name: &str, text: &'a str) -> Result<Cow<'a, str>, Malformed> {
     if let Err(error) = serde_json::from_str::<IgnoredAny>(text) {
-        let message = format!("invalid JSON: {}", error.to_string().split(" at line ").next().unwrap_or_default());
+        let said = error.to_string();
+        let at = text
+            .lines()
+            .nth(error.line().saturating_sub(1))
+            .and_then(|line| line.get(error.column().checked_sub(1)?..));
+        let hint = match at.filter(|_| error.is_syntax()).and_then(|rest| rest.chars().next()) {
+            Some('/' | '#') => "; JSON has no comments",
+            Some('}' | ']') => "; is there a stray comma before this?",
+            _ => "",
+        };
+        let message = format!("invalid JSON: {}{hint}", said.split(" at line ").next().unwrap_or_default());
         return Err(Malformed { file: name.to_owned(), position: (error.line(), error.column().max(1)), message });
     }
     if !text.contains(r"\ud") && !text.contains(r"\uD") {

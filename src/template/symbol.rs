@@ -3,7 +3,7 @@
 //! A symbol is marked text inside an ordinary string, so Join and Sub carry it along, and `Sub "${A.Arn}/*"`
 //! equals `Join ["", [GetAtt A.Arn, "/*"]]`. The marks are Unicode noncharacters, which exist for such use.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::text::without_signatures;
 
@@ -114,12 +114,16 @@ fn plain(text: &str) -> String {
     text.replace(MARKS, "${").replace(END, "}").replace(SECRET, "")
 }
 
-/// For display: symbols are written as in a Sub, and presigned URLs lose their signature.
+/// For display: keys are sorted, symbols are written as in a Sub, and presigned URLs lose their signature.
 pub fn shown(value: &Value) -> Value {
     match value {
         Value::String(text) => without_signatures(&plain(text)).into(),
         Value::Array(items) => items.iter().map(shown).collect(),
-        Value::Object(entries) => entries.iter().map(|(key, entry)| (key.clone(), shown(entry))).collect(),
+        Value::Object(entries) => {
+            let mut sorted: Map<_, _> = entries.iter().map(|(key, entry)| (key.clone(), shown(entry))).collect();
+            sorted.sort_keys();
+            sorted.into()
+        }
         other => other.clone(),
     }
 }

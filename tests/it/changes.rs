@@ -1,82 +1,13 @@
 //! `changes`: listing and reviewing change sets on a simulated account.
 
-use std::cell::RefCell;
-use std::rc::Rc;
 use std::time::Duration;
 
-use cfntop::aws::{Aws, Settings};
-use cfntop::cli::{self, Cli, Console};
-use cfntop::demo::{Network, REGION, Scenario, Simulator};
+use cfntop::cli::Exit;
+use cfntop::demo::{Network, Scenario, Simulator};
 use cfntop::{inspect, present};
-use clap::Parser;
 use serde_json::{Value, json};
 
-#[derive(Clone, Default)]
-struct Sink(Rc<RefCell<Vec<u8>>>);
-
-impl std::io::Write for Sink {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.0.borrow_mut().write(bytes)
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        Ok(())
-    }
-}
-
-#[derive(Debug)]
-pub struct Ran {
-    pub exit: u8,
-    pub out: String,
-    pub err: String,
-}
-
-impl Ran {
-    #[track_caller]
-    pub fn exits(self, code: u8) -> Self {
-        assert_eq!(self.exit, code, "{}{}", self.out, self.err);
-        self
-    }
-
-    #[track_caller]
-    pub fn says(self, part: &str) -> Self {
-        assert!(self.out.contains(part) || self.err.contains(part), "{part:?} is not in:\n{}{}", self.out, self.err);
-        self
-    }
-
-    /// The first line of stdout.
-    pub fn json(&self) -> Value {
-        serde_json::from_str(self.out.lines().next().unwrap_or(&self.err)).unwrap()
-    }
-
-    /// Each change as its path and action, or its replacement if it has one.
-    pub fn changes(&self) -> Vec<String> {
-        let row = |change: &Value| {
-            let verdict =
-                change["replacement"].as_str().filter(|verdict| *verdict != "False").or(change["action"].as_str());
-            format!("{} {}", change["path"].as_str().unwrap(), verdict.unwrap())
-        };
-        self.json()["changes"].as_array().unwrap().iter().map(row).collect()
-    }
-}
-
-pub fn settings(simulator: &Simulator) -> Settings {
-    Settings { simulated: Some(simulator.http_client()), region: Some(REGION.into()), ..Settings::default() }
-}
-
-pub async fn run(simulator: &Simulator, line: &str) -> Ran {
-    let cli = Cli::parse_from(shlex::split(&format!("cfntop {line}")).unwrap());
-    let (out, err, simulated) = (Sink::default(), Sink::default(), settings(simulator));
-    let adjust = move |given: Settings| Settings { read_only: given.read_only, ..simulated.clone() };
-    let exit = cli::run(cli, Console::redirected(out.clone(), err.clone()), adjust).await as u8;
-    let [out, err] = [out, err].map(|sink| String::from_utf8(sink.0.take()).unwrap());
-    Ran { exit, out, err }
-}
-
-pub fn deny(simulator: &Simulator, actions: &[&str]) {
-    simulator
-        .set_network(Network { denied: actions.iter().map(|action| (*action).into()).collect(), ..Network::default() });
-}
+use crate::support::{aws, cfntop, deny, scenario};
 
 fn account(resources: &str, change_set: &str) -> Simulator {
     let toml =
@@ -91,34 +22,36 @@ const NESTED: &str = r#"
 
 #[tokio::test(start_paused = true)]
 async fn lists_them_and_reviews_one_risk_first() {
-    let simulator = Simulator::new(Scenario::named("changes").unwrap());
-    insta::assert_snapshot!("list", run(&simulator, "changes shop").await.exits(0).out);
-    let aws = Aws::new(settings(&simulator));
+    let simulator = scenario("changes");
+    insta::assert_snapshot!("list", cfntop(&simulator, "changes shop").await.exits(Exit::Success).out);
+    let aws = aws(&simulator);
     let review =
         inspect::review(&aws, &aws.change_set_of("shop", "release-2-15").await.unwrap().id, |_| {}).await.unwrap();
     let lines = present::review(&review).into_iter().flat_map(|line| line.wrapped(80));
     insta::assert_snapshot!("review", lines.map(|line| format!("{line}\n")).collect::<String>());
-    run(&simulator, "changes shop nightly-sync").await.exits(0).says("Nothing to change");
-    run(&simulator, "changes shop release").await.exits(3).says("It has: release-2-15,");
+    cfntop(&simulator, "changes shop nightly-sync").await.exits(Exit::Success).says("Nothing to change");
+    cfntop(&simulator, "changes shop release").await.exits(Exit::NoAnswer).says("It has: release-2-15,");
     assert!(simulator.writes().is_empty());
 }
 
 #[tokio::test(start_paused = true)]
 async fn finds_the_cause_of_a_failure_inside_a_nested_change_set() {
-    let simulator = Simulator::new(Scenario::named("changes").unwrap());
-    let ran =
-        run(&simulator, "changes shop release-2-15-rc1").await.exits(0).says("Api/RefundsQueue  Resource of type");
+    let simulator = scenario("changes");
+    let ran = cfntop(&simulator, "changes shop release-2-15-rc1")
+        .await
+        .exits(Exit::Success)
+        .says("Api/RefundsQueue  Resource of type");
     assert!(!ran.out.contains("Nested change set"), "{}", ran.out);
     deny(&simulator, &["DescribeEvents"]);
-    run(&simulator, "changes shop release-2-15-rc1")
+    cfntop(&simulator, "changes shop release-2-15-rc1")
         .await
-        .exits(0)
+        .exits(Exit::Success)
         .says("Api  The following hook")
         .says("DescribeEvents");
     let hooked = account(NESTED, "hook = { name = 'Corp::Guard::Hook', fails = 'No encryption' }");
-    run(&hooked, "changes app next")
+    cfntop(&hooked, "changes app next")
         .await
-        .exits(0)
+        .exits(Exit::Success)
         .says("Hook Corp::Guard::Hook: Hook failed with message: No encryption");
 }
 
@@ -126,7 +59,7 @@ async fn finds_the_cause_of_a_failure_inside_a_nested_change_set() {
 async fn recovers_changes_that_property_values_drop_on_any_page() {
     let simulator = account(NESTED, "drops = ['Data/Db'], seconds = 20");
     simulator.set_network(Network { page_size: 1, empty_pages: true, fault_rate: 0.2, ..Network::default() });
-    let ran = run(&simulator, "changes app next --output json").await.exits(0).says("working out next");
+    let ran = cfntop(&simulator, "changes app next --output json").await.exits(Exit::Success).says("working out next");
     assert_eq!(ran.changes(), ["Data Modify", "Data/Queue Modify", "Data/Db True"]);
     assert_eq!(ran.json()["dangers"][0]["path"], "Data/Db");
 }
@@ -134,8 +67,8 @@ async fn recovers_changes_that_property_values_drop_on_any_page() {
 #[tokio::test(start_paused = true)]
 async fn a_nested_stack_that_cannot_be_seen_is_a_danger() {
     let simulator = account(NESTED, "hides_nested = true");
-    run(&simulator, "changes app next").await.says("1 unknown").says("its changes cannot be seen");
-    run(&simulator, "execute app next --yes").await.exits(2).says("--allow-destroy");
+    cfntop(&simulator, "changes app next").await.says("1 unknown").says("its changes cannot be seen");
+    cfntop(&simulator, "execute app next --yes").await.exits(Exit::Refused).says("--allow-destroy");
 }
 
 #[tokio::test(start_paused = true)]
@@ -152,7 +85,7 @@ async fn a_removed_nested_stack_counts_for_what_it_holds() {
         ("ListStackResources", json!(["Old"])),
     ] {
         deny(&simulator, &[denied]);
-        let review = run(&simulator, "changes app next --output json").await.exits(0).json();
+        let review = cfntop(&simulator, "changes app next --output json").await.exits(Exit::Success).json();
         assert_eq!(
             review["dangers"].as_array().unwrap().iter().map(|danger| danger["path"].clone()).collect::<Value>(),
             expected
@@ -167,7 +100,7 @@ async fn a_large_change_set_shows_nested_changes_after_two_round_trips() {
         format!("'S{}/R{n}' = {{ type = 'AWS::SNS::Topic', change = 'update', next.DisplayName = 'x' }}\n", n % 5)
     };
     let simulator = account(&(0..2_495).map(resource).collect::<String>(), "age = 1");
-    let aws = Aws::new(settings(&simulator));
+    let aws = aws(&simulator);
     let id = aws.change_sets("app").await.unwrap().remove(0).id;
     let (started, mut first) = (tokio::time::Instant::now(), None);
     let review = inspect::review(&aws, &id, |partial| {

@@ -1,10 +1,11 @@
 //! `diff`: predictions against a simulated account's schemas.
 
+use cfntop::cli::Exit;
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::changes::{deny, run};
 use crate::plan::{account, save, template};
+use crate::support::{cfntop, deny};
 
 #[tokio::test(start_paused = true)]
 async fn predicts_what_the_change_set_then_lists() {
@@ -13,13 +14,13 @@ async fn predicts_what_the_change_set_then_lists() {
     next["Resources"]["Topic"] = json!({"Type": "AWS::SNS::Topic"});
     let inputs =
         format!("app --template {} --parameter Name=other --output json", save(&folder, "t.json", next.to_string()));
-    let predicted = run(&simulator, &format!("diff {inputs} --read-only")).await.exits(0);
+    let predicted = cfntop(&simulator, &format!("diff {inputs} --read-only")).await.exits(Exit::Success);
     assert_eq!(predicted.changes(), ["Pointer Modify", "Queue True", "Topic Add"]);
     assert_eq!(
         (&predicted.json()["change_set"], &predicted.json()["outputs"][0]["name"]),
         (&json!(null), &json!("Label"))
     );
-    let mut real = run(&simulator, &format!("plan {inputs}")).await.exits(0).changes();
+    let mut real = cfntop(&simulator, &format!("plan {inputs}")).await.exits(Exit::Success).changes();
     real.sort();
     assert_eq!(real, predicted.changes());
 }
@@ -28,7 +29,10 @@ async fn predicts_what_the_change_set_then_lists() {
 async fn without_schemas_the_outcome_is_unknown() {
     let simulator = account();
     deny(&simulator, &["DescribeType", "ListStackResources"]);
-    let ran = run(&simulator, "diff app --parameter Delay=1 --output json").await.exits(0).says("DescribeType");
+    let ran = cfntop(&simulator, "diff app --parameter Delay=1 --output json")
+        .await
+        .exits(Exit::Success)
+        .says("DescribeType");
     assert_eq!(ran.changes(), ["Pointer Dynamic", "Queue Dynamic"]);
 }
 
@@ -56,7 +60,7 @@ Parameters:
             save(&folder, "t.yaml", template),
             save(&folder, "p.json", values)
         );
-        run(&simulator, &line).await.exits(0).says("Prediction for app").says("Nothing to change");
+        cfntop(&simulator, &line).await.exits(Exit::Success).says("Prediction for app").says("Nothing to change");
     }
 }
 
@@ -66,8 +70,8 @@ async fn a_stack_that_does_not_exist_is_all_additions_down_to_its_nested_files()
     save(&folder, "data/main.yaml", "Resources: {Table: {Type: 'AWS::DynamoDB::Table'}}");
     let root = "Conditions: {Here: !Equals [!Ref 'AWS::AccountId', 123456789012]}
 Resources: {Data: {Type: 'AWS::CloudFormation::Stack', Condition: Here, Properties: {TemplateURL: ./data/main.yaml}}}";
-    let ran = run(&simulator, &format!("diff new --template {} --output json", save(&folder, "root.yaml", root)))
+    let ran = cfntop(&simulator, &format!("diff new --template {} --output json", save(&folder, "root.yaml", root)))
         .await
-        .exits(0);
+        .exits(Exit::Success);
     assert_eq!(ran.says("does not exist yet").changes(), ["Data Add", "Data/Table Add"]);
 }

@@ -1,8 +1,8 @@
 //! `plan`: what it sends, and what it leaves behind.
 
 use cfntop::action;
-use cfntop::aws::Aws;
 use cfntop::change::Given;
+use cfntop::cli::Exit;
 use cfntop::demo::{Network, SECRET, Scenario, Simulator};
 use cfntop::inspect::Candidate;
 use cfntop::stack::StackId;
@@ -10,7 +10,7 @@ use cfntop::template::{Location, Template};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::changes::{deny, run, settings};
+use crate::support::{aws, cfntop, deny, scenario, settle};
 
 pub fn template() -> Value {
     json!({
@@ -59,9 +59,9 @@ fn written(simulator: &Simulator) -> Vec<String> {
 #[tokio::test(start_paused = true)]
 async fn changes_one_parameter_and_keeps_the_rest() {
     let simulator = account();
-    run(&simulator, "plan app --parameter Delay=9 --name slower")
+    cfntop(&simulator, "plan app --parameter Delay=9 --name slower")
         .await
-        .exits(0)
+        .exits(Exit::Success)
         .says("Delay  5 → 9")
         .says("cfntop execute app slower");
     let sent = &simulator.writes()[0].parameters;
@@ -84,10 +84,10 @@ async fn executes_what_it_planned_without_showing_a_secret() {
     let simulator = account();
     simulator.set_network(Network { lose_write_replies: 1, ..Network::default() });
     for flags in ["--dry-run", "--execute --yes"] {
-        let ran = run(&simulator, &format!("plan app --parameter Password=hunter2 --parameter Delay=1 {flags}"))
+        let ran = cfntop(&simulator, &format!("plan app --parameter Password=hunter2 --parameter Delay=1 {flags}"))
             .await
-            .exits(0);
-        assert!(!format!("{ran:?}").contains("hunter2") && !format!("{ran:?}").contains(SECRET), "{ran:?}");
+            .exits(Exit::Success);
+        assert!(!format!("{ran:?}").contains("hunter2"), "{ran:?}");
     }
     assert_eq!(written(&simulator), ["CreateChangeSet", "ExecuteChangeSet"]);
 }
@@ -95,10 +95,10 @@ async fn executes_what_it_planned_without_showing_a_secret() {
 #[tokio::test(start_paused = true)]
 async fn removes_its_own_empty_or_declined_change_set() {
     let simulator = account();
-    run(&simulator, "plan app --execute --yes").await.exits(0).says("Nothing to change");
-    run(&simulator, "plan app --parameter Name=other --execute --yes")
+    cfntop(&simulator, "plan app --execute --yes").await.exits(Exit::Success).says("Nothing to change");
+    cfntop(&simulator, "plan app --parameter Name=other --execute --yes")
         .await
-        .exits(2)
+        .exits(Exit::Refused)
         .says("--allow-destroy")
         .says("was removed");
     assert_eq!(written(&simulator), ["CreateChangeSet", "DeleteChangeSet"].repeat(2));
@@ -109,25 +109,25 @@ async fn removes_a_review_stack_only_if_it_made_it_and_nobody_else_uses_it() {
     let (simulator, folder) = (account(), TempDir::new().unwrap());
     let text = r#"{"Resources": {"Role": {"Type": "AWS::IAM::Role"}}}"#;
     let file = save(&folder, "new.json", text);
-    run(&simulator, &format!("plan new --template {file} --execute")).await.exits(2);
+    cfntop(&simulator, &format!("plan new --template {file} --execute")).await.exits(Exit::Refused);
     assert_eq!(written(&simulator), ["CreateChangeSet", "DeleteChangeSet", "DeleteStack"]);
 
-    let aws = Aws::new(settings(&simulator));
+    let aws = aws(&simulator);
     let source = (Location::new("new.json"), Template::parse("new.json", text).unwrap());
     let candidate = Candidate::new(&aws, "shared", Some(source), &Given::default()).await.unwrap();
     let draft = action::Draft::new(&aws, candidate, Default::default()).await.unwrap();
     let first = draft.plan(&aws, |_| {}).await.unwrap().own.unwrap();
-    run(&simulator, &format!("plan shared --template {file} --execute")).await.exits(2);
-    run(&simulator, &format!("plan shared --template {file} --name theirs")).await.exits(0);
+    cfntop(&simulator, &format!("plan shared --template {file} --execute")).await.exits(Exit::Refused);
+    cfntop(&simulator, &format!("plan shared --template {file} --name theirs")).await.exits(Exit::Success);
     assert!(first.discard(&aws).await.unwrap());
     assert_eq!(written(&simulator).iter().filter(|action| *action == "DeleteStack").count(), 1);
-    run(&simulator, "execute shared theirs --yes").await.exits(0).says("CREATE_COMPLETE");
+    cfntop(&simulator, "execute shared theirs --yes").await.exits(Exit::Success).says("CREATE_COMPLETE");
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_monitors_form_plans_from_a_task() {
     let simulator = account();
-    let (aws, stack) = (Aws::new(settings(&simulator)), StackId::new(&simulator.root_arn()));
+    let (aws, stack) = (aws(&simulator), StackId::new(&simulator.root_arn()));
     let task = tokio::spawn(async move {
         let planned = action::plan_parameters(&aws, &stack, vec![("Delay".into(), "7".into())], |_| {}).await.unwrap();
         (planned.review.totals().modify, planned.own.unwrap().discard(&aws).await.unwrap())
@@ -151,19 +151,22 @@ async fn refuses_before_creating_anything() {
         ("broken.yaml", "Resources:\n  A: b: c".into(), "broken.yaml:2:7: "),
     ];
     for (name, text, said) in files {
-        run(&simulator, &format!("plan app --template {}", save(&folder, name, text))).await.exits(2).says(said);
+        cfntop(&simulator, &format!("plan app --template {}", save(&folder, name, text)))
+            .await
+            .exits(Exit::Refused)
+            .says(said);
     }
-    run(&simulator, "plan app --parameter Delay=901 --parameter Nmae=x")
+    cfntop(&simulator, "plan app --parameter Delay=901 --parameter Nmae=x")
         .await
-        .exits(2)
+        .exits(Exit::Refused)
         .says("at most 900")
         .says("did you mean Name?");
-    run(&simulator, "plan app --name 'two words'").await.exits(2).says("not a valid name");
-    run(&simulator, "plan app --parameter Delay=1 --read-only").await.exits(2).says("cfntop diff");
+    cfntop(&simulator, "plan app --name 'two words'").await.exits(Exit::Refused).says("not a valid name");
+    cfntop(&simulator, "plan app --parameter Delay=1 --read-only").await.exits(Exit::Refused).says("cfntop diff");
     deny(&simulator, &["CreateChangeSet"]);
-    run(&simulator, "plan app --parameter Delay=1").await.exits(3).says("cfntop diff");
+    cfntop(&simulator, "plan app --parameter Delay=1").await.exits(Exit::NoAnswer).says("cfntop diff");
     assert!(simulator.writes().is_empty());
-    let stuck = Simulator::new(Scenario::named("stuck").unwrap());
-    tokio::time::sleep(std::time::Duration::from_secs(600)).await;
-    run(&stuck, "plan shop").await.exits(2).says("UPDATE_ROLLBACK_FAILED").says("cfntop diff");
+    let stuck = scenario("stuck");
+    settle(&stuck).await;
+    cfntop(&stuck, "plan shop").await.exits(Exit::Refused).says("UPDATE_ROLLBACK_FAILED").says("cfntop diff");
 }

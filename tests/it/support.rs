@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use cfntop::aws::{Aws, Settings};
 use cfntop::cli::{self, Cli, Console, Exit};
-use cfntop::demo::{self, Scenario, Simulator};
+use cfntop::demo::{self, Network, Scenario, Simulator};
 use clap::Parser;
 use serde_json::Value;
 
@@ -17,6 +17,11 @@ pub fn scenario(name: &str) -> Simulator {
 /// Lets the operation under way run to its end.
 pub async fn settle(simulator: &Simulator) {
     tokio::time::sleep((simulator.truth().ends_at - simulator.now()).to_std().unwrap_or_default() + seconds(3)).await;
+}
+
+pub fn deny(simulator: &Simulator, actions: &[&str]) {
+    simulator
+        .set_network(Network { denied: actions.iter().map(|action| (*action).into()).collect(), ..Network::default() });
 }
 
 pub fn seconds(count: u64) -> std::time::Duration {
@@ -43,6 +48,22 @@ impl Ran {
     pub fn exits(self, exit: Exit) -> Self {
         assert_eq!(self.exit, exit, "stdout:\n{}\nstderr:\n{}", self.out, self.err);
         self
+    }
+
+    #[track_caller]
+    pub fn says(self, part: &str) -> Self {
+        assert!(self.out.contains(part) || self.err.contains(part), "{part:?} is not in:\n{}{}", self.out, self.err);
+        self
+    }
+
+    /// Each change as its path and action, or its replacement if it has one.
+    pub fn changes(&self) -> Vec<String> {
+        let row = |change: &Value| {
+            let verdict =
+                change["replacement"].as_str().filter(|verdict| *verdict != "False").or(change["action"].as_str());
+            format!("{} {}", change["path"].as_str().unwrap(), verdict.unwrap())
+        };
+        self.json()["changes"].as_array().unwrap().iter().map(row).collect()
     }
 
     /// The last line of stdout, which for most commands is the only one.

@@ -70,7 +70,9 @@ impl Aws {
     }
 
     async fn fetch(self, last_key: Option<String>) {
-        let opened = self.open(last_key.as_deref()).await.map(Arc::new);
+        // The SDK's providers panic on some replies, which must not leave every call waiting.
+        let broke = |_| Err(AwsError::new(Kind::Credentials, "Fetching credentials broke down. Sign in again."));
+        let opened = tokio::spawn(self.clone().open(last_key.clone())).await.unwrap_or_else(broke).map(Arc::new);
         tracing::debug!(expires_at = ?opened.as_ref().map(|new| new.expires_at).map_err(|error| error.kind), "credentials");
         self.0.held.send_modify(|held| {
             held.key_id = opened.as_ref().map(|session| session.key_id.clone()).ok().or(last_key);
@@ -79,10 +81,10 @@ impl Aws {
         });
     }
 
-    async fn open(&self, last_key: Option<&str>) -> Result<Session, AwsError> {
-        let Some(last_key) = last_key else { return Session::open(self).await };
+    async fn open(self, last_key: Option<String>) -> Result<Session, AwsError> {
+        let Some(last_key) = last_key else { return Session::open(&self).await };
         // The files worked before, so a mistake in them now is likely a tool halfway through rewriting them.
-        let session = Session::open(self).await.map_err(|error| AwsError { kind: Kind::Credentials, ..error })?;
+        let session = Session::open(&self).await.map_err(|error| AwsError { kind: Kind::Credentials, ..error })?;
         // In another account the stack would seem to be gone.
         if session.key_id != last_key && !session.gate.is_identified() && self.0.rules.account.get().is_some() {
             session.identify().await?;

@@ -80,10 +80,10 @@ impl Console {
         // An MFA code may fall due while a confirmation is open.
         static KEYBOARD: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
         let _turn = KEYBOARD.lock().await;
-        write!(self.err.sink, "{}", paint(question, self.look))?;
-        self.err.sink.flush()?;
         #[cfg(unix)]
         rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush)?;
+        write!(self.err.sink, "{}", paint(question, self.look))?;
+        self.err.sink.flush()?;
         let answer = tokio::task::spawn_blocking(|| io::stdin().lines().next().transpose()).await??;
         Ok(answer.unwrap_or_default().trim().to_owned())
     }

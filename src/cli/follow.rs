@@ -81,7 +81,9 @@ impl Follower {
             .as_ref()
             .filter(|(error, since)| error.kind == Kind::Credentials || since.elapsed().as_secs() >= 10);
         let trouble = trouble.map(|(error, _)| error.clone());
-        if trouble.as_ref().map(|error| error.kind) != self.trouble.as_ref().map(|error| error.kind) {
+        // With credentials, each new message is a new thing for the person to do.
+        let gist = |error: &AwsError| (error.kind, (error.kind == Kind::Credentials).then(|| error.message.clone()));
+        if trouble.as_ref().map(gist) != self.trouble.as_ref().map(gist) {
             let message =
                 trouble.as_ref().map_or("AWS is answering again.".into(), |error| format!("{error} Still trying."));
             context.console.note(&[Line::new(Tone::Warn, message)]);

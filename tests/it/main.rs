@@ -1,6 +1,12 @@
 //! Tests of cfntop as its users meet it. One binary, because linking is the slow part.
 
+#[cfg(unix)]
+mod bastion;
 mod changes;
+#[cfg(unix)]
+mod config;
+#[cfg(unix)]
+mod credentials;
 mod diff;
 mod faults;
 mod ministack_plan;

@@ -317,7 +317,10 @@ impl Tracker {
             tree: Arc::new(tree),
             reach: self.plan.reach.min(limit),
             awaiting: self.focus.is_awaiting(),
-            trouble: attempts.filter_map(|attempts| attempts.failing.as_ref()).min_by_key(|(_, since)| *since).cloned(),
+            trouble: attempts.filter_map(|attempts| attempts.failing.as_ref()).min_by_key(|(_, since)| *since).map(
+                // In an outage the reads take turns, so the oldest one's error may be out of date.
+                |(error, since)| (self.outage.failing.as_ref().map_or(error, |(latest, _)| latest).clone(), *since),
+            ),
             answered,
             ..self.snapshot.clone()
         };

@@ -179,6 +179,7 @@ impl Bastion {
         );
         let chain = vec![CertificateDer::from_pem_file(self.path("ca.pem")).unwrap()];
         let key = PrivateKeyDer::from_pem_file(self.path("ca.key")).unwrap();
+        #[allow(deprecated, reason = "ring is the only provider in the build")]
         let builder = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
         let config = builder
             .with_safe_default_protocol_versions()

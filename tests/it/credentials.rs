@@ -205,16 +205,15 @@ fn a_failed_refresh_interrupts_nothing_while_the_old_credentials_work() {
 fn watching_goes_on_with_renewed_keys_but_never_in_another_account() {
     let bastion = Bastion::with_keys("hanging");
     bastion.write(".aws/credentials", keys("prod", "FIRST"));
-    let _watching = bastion.spawn("watch shop --profile prod --debug-log log");
+    let _watching = bastion.spawn("watch shop --profile prod");
     bastion.wait_until(|| !bastion.read("out").is_empty());
     bastion.service().expired.push("FIRST");
     bastion.wait_until(|| bastion.read("err").contains("Run `aws configure --profile prod`"));
     bastion.write(".aws/credentials", keys("prod", FOREIGN));
-    bastion.wait_until(|| bastion.requests("GetCallerIdentity").iter().any(|request| request.scope()[0] == FOREIGN));
+    bastion.wait_until(|| bastion.read("err").contains("belong to account 999999999999"));
     bastion.write(".aws/credentials", keys("prod", "SECOND"));
     bastion.wait_until(|| bastion.read("err").contains("AWS is answering again"));
     assert_eq!(bastion.keys(), ["FIRST", "SECOND"]);
-    assert!(bastion.read("err").contains("belong to account 999999999999"), "{}", bastion.read("err"));
 }
 
 #[test]

@@ -22,7 +22,7 @@ use tokio::time::timeout;
 
 use super::error::{classify, deepest};
 use super::mfa::Mfa;
-use super::profile::{Route, Source};
+use super::profile::{Files, Route, Source, expand};
 use super::{AwsError, Kind};
 use crate::stack::Time;
 
@@ -33,6 +33,7 @@ const ROLE_TRIES: u32 = 3;
 
 /// The ways to the services that issue credentials.
 pub struct Issuers<'a> {
+    pub files: &'a Files,
     pub providers: &'a ProviderConfig,
     pub sts: &'a SdkConfig,
     /// `None` when there is nobody to ask.
@@ -74,9 +75,13 @@ impl Issuers<'_> {
             Source::Keys(_, keys) => return Ok(keys.clone()),
             Source::Process(_, command) => return from_process(command).await,
             Source::Environment => Box::new(EnvironmentVariableCredentialsProvider::new()),
-            Source::Sso(name) | Source::Login(name) | Source::WebIdentity(name) => {
-                Box::new(ProfileFileCredentialsProvider::builder().configure(config).profile_name(name).build())
-            }
+            Source::Sso(name) | Source::Login(name) | Source::WebIdentity(name) => Box::new(
+                ProfileFileCredentialsProvider::builder()
+                    .configure(config)
+                    .profile_files(self.files.contents.clone())
+                    .profile_name(name)
+                    .build(),
+            ),
             Source::Container => Box::new(container()),
             Source::Instance => Box::new(instance()),
             Source::Machine => {
@@ -169,11 +174,12 @@ impl From<Issued> for Credentials {
 
 /// The process gets no part of the terminal, which the monitor may be drawing on.
 async fn from_process(line: &str) -> Result<Credentials, String> {
-    let mut command = Command::new(if cfg!(windows) { "cmd.exe" } else { "sh" });
-    #[cfg(windows)]
-    command.raw_arg(format!("/C \"{line}\""));
-    #[cfg(not(windows))]
-    command.args(["-c", line]);
+    // Without a shell, as in the AWS CLI, so that giving up ends the tool itself.
+    let words =
+        shlex::split(&if cfg!(windows) { line.replace('\\', "\\\\") } else { line.to_owned() }).unwrap_or_default();
+    let (program, arguments) = words.split_first().ok_or("credential_process is not a well-quoted command")?;
+    let mut command = Command::new(expand(program));
+    command.args(arguments);
     let output = timeout(PROCESS_LIMIT, command.stdin(Stdio::null()).kill_on_drop(true).output())
         .await
         .map_err(|_| silent("credential_process", PROCESS_LIMIT))?
@@ -198,7 +204,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_process_that_hangs_is_given_up() {
-        let failure = from_process("exec sleep 600").await.unwrap_err();
+        let failure = from_process("sleep 600").await.unwrap_err();
         assert_eq!(failure, "credential_process did not answer within 60 s");
     }
 }

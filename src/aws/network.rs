@@ -16,6 +16,7 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use tokio::time::{Duration, timeout};
 
+use super::profile::expand;
 use super::{AwsError, Kind};
 use crate::text;
 
@@ -49,8 +50,7 @@ fn trust(path: &str) -> Result<TrustStore, AwsError> {
             format!("Cannot use the CA bundle {path}: {why}. Check AWS_CA_BUNDLE and ca_bundle."),
         )
     };
-    let expanded = path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-    let bytes = std::fs::read(expanded.unwrap_or(path.into())).map_err(|error| unusable(&error.to_string()))?;
+    let bytes = std::fs::read(expand(path)).map_err(|error| unusable(&error.to_string()))?;
     let pem = text::decode(&bytes).unwrap_or_default();
     // The SDK panics on a certificate that it cannot parse.
     let mut roots = RootCertStore::empty();

@@ -1,9 +1,12 @@
 //! The user's AWS files and variables, read as the AWS CLI reads them: which profile is meant,
 //! where its credentials come from, and which roles are assumed on the way.
 
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
 use aws_config::profile::{Profile, ProfileSet};
 use aws_credential_types::Credentials;
-use aws_runtime::env_config::file::EnvConfigFiles;
+use aws_runtime::env_config::file::{EnvConfigFileKind, EnvConfigFiles};
 use aws_types::os_shim_internal::{Env, Fs};
 
 use super::error::deepest;
@@ -32,11 +35,15 @@ pub struct Route {
     pub roles: Vec<Profile>,
 }
 
-pub struct Files(ProfileSet);
+pub struct Files {
+    set: ProfileSet,
+    /// The same text, for the parts of the SDK that parse it themselves.
+    pub contents: EnvConfigFiles,
+}
 
 /// The names of the profiles in the user's files, sorted.
 pub async fn profiles() -> Vec<String> {
-    let Ok(Files(set)) = Files::read(DEFAULT).await else { return Vec::new() };
+    let Ok(Files { set, .. }) = Files::read(DEFAULT).await else { return Vec::new() };
     let mut names: Vec<String> = set.profiles().map(str::to_owned).collect();
     names.sort();
     names
@@ -54,6 +61,11 @@ pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+/// A path as the AWS CLI's settings give them, where `~/` is the home directory.
+pub fn expand(path: &str) -> PathBuf {
+    path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or(path.into())
+}
+
 impl Settings {
     /// The profile that was asked for, by flag or variable.
     pub(super) fn named_profile(&self) -> Option<String> {
@@ -68,10 +80,28 @@ impl Settings {
 }
 
 impl Files {
+    /// The SDK would trip on a byte order mark, and take a file that it cannot read for an empty one.
     pub async fn read(selected: &str) -> Result<Self, AwsError> {
-        let name = Some(selected.to_owned().into());
-        let set = aws_config::profile::load(&Fs::real(), &Env::real(), &EnvConfigFiles::default(), name).await;
-        let files = Self(set.map_err(|error| setup(format!("Fix the AWS configuration: {}.", deepest(&error))))?);
+        let (mut builder, mut files) = (EnvConfigFiles::builder(), None);
+        for (kind, name, usual) in [
+            (EnvConfigFileKind::Config, "AWS_CONFIG_FILE", "~/.aws/config"),
+            (EnvConfigFileKind::Credentials, "AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"),
+        ] {
+            let path = expand(variable(name).as_deref().unwrap_or(usual));
+            let unusable = |why: String| setup(format!("Cannot read {}: {why}. Fix that file.", path.display()));
+            let bytes = match std::fs::read(&path) {
+                Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+                bytes => bytes.map_err(|error| unusable(error.to_string()))?,
+            };
+            builder = builder.with_contents(kind, encoding_rs::UTF_8.decode(&bytes).0);
+            // Parsed as each is added, to know which one a mistake is in.
+            let (contents, name) = (builder.clone().build(), Some(selected.to_owned().into()));
+            let set = aws_config::profile::load(&Fs::real(), &Env::real(), &contents, name).await;
+            let set =
+                set.map_err(|error| unusable(deepest(&error).split_whitespace().collect::<Vec<_>>().join(" ")))?;
+            files = Some(Self { set, contents });
+        }
+        let files = files.expect("there are two");
         if selected != DEFAULT {
             files.profile(selected)?;
         }
@@ -80,16 +110,16 @@ impl Files {
 
     /// A setting of the selected profile.
     pub fn get(&self, key: &str) -> Option<String> {
-        self.0.get(key).filter(|value| !value.is_empty()).map(str::to_owned)
+        self.set.get(key).filter(|value| !value.is_empty()).map(str::to_owned)
     }
 
     fn profile(&self, name: &str) -> Result<&Profile, AwsError> {
-        self.0.get_profile(name).ok_or_else(|| setup(no_such_profile(name, self.0.profiles())))
+        self.set.get_profile(name).ok_or_else(|| setup(no_such_profile(name, self.set.profiles())))
     }
 
     pub fn route(&self, settings: &Settings) -> Result<Route, AwsError> {
         let mut roles: Vec<Profile> = Vec::new();
-        let mut profile = match self.0.get_profile(self.0.selected_profile()) {
+        let mut profile = match self.set.get_profile(self.set.selected_profile()) {
             _ if settings.uses_environment_keys() => return Ok(Route { source: Source::Environment, roles }),
             None => return Ok(Route { source: Source::Machine, roles }),
             Some(profile) => profile,

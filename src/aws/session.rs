@@ -55,10 +55,11 @@ impl Session {
         let providers =
             ProviderConfig::without_region().with_http_client(network.clone()).with_time_source(shared.clock.clone());
         let region = find_region(aws, &files, &providers).await?;
-        let config = loader(aws, network, region).profile_name(profile).load().await;
+        let config =
+            loader(aws, network, region).profile_files(files.contents.clone()).profile_name(profile).load().await;
         let providers = providers.with_region(config.region().cloned());
         let mfa = (!settings.unattended).then_some(&shared.mfa);
-        let credentials = Issuers { providers: &providers, sts: &config, mfa }.fetch(&route).await?;
+        let credentials = Issuers { files: &files, providers: &providers, sts: &config, mfa }.fetch(&route).await?;
         Self::new(aws, config, credentials, route.source.renewal())
     }
 

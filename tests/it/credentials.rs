@@ -36,7 +36,7 @@ fn with_process(bastion: &Bastion, script: &str, seconds: i64) {
 #[test]
 fn the_flag_beats_keys_in_the_environment_and_the_variable_does_not() {
     let mut bastion = Bastion::with_keys("stuck");
-    bastion.write(".aws/credentials", keys("prod", "PROD").replace('\n', "\r\n"));
+    bastion.write(".aws/credentials", format!("\u{feff}{}", keys("prod", "PROD").replace('\n', "\r\n")));
     bastion.run("ls --profile prod", 0);
     bastion.set("AWS_PROFILE", "prod").run("ls", 0);
     bastion.variables.remove("AWS_ACCESS_KEY_ID");
@@ -56,7 +56,7 @@ fn a_wrong_set_up_fails_with_one_line_and_sends_nothing() {
     bastion.variables.remove("AWS_REGION");
     bastion.fails("watch shop", 3, "No region is set");
     bastion.write(".aws/config", format!("[default]\n{SECRET}\n"));
-    bastion.fails("ls", 3, "config on line 2");
+    bastion.fails("ls", 3, ".aws/config: error parsing on line 2");
     assert!(bastion.service().requests.is_empty());
 }
 
@@ -90,7 +90,7 @@ fn containers_and_pods_give_their_role() {
 fn sso_signs_and_names_the_profile_to_sign_in_with() {
     let bastion = Bastion::with_keys("stuck");
     let sso = format!(
-        "[profile corp]\nsso_session = corp\nsso_account_id = {ACCOUNT}\nsso_role_name = Ops\n\
+        "\u{feff}[profile corp]\nsso_session = corp\nsso_account_id = {ACCOUNT}\nsso_role_name = Ops\n\
          [sso-session corp]\nsso_region = eu-west-1\nsso_start_url = https://example.invalid/start\n"
     );
     bastion.write(".aws/config", sso + &role("admin", "source_profile = corp"));

@@ -7,6 +7,9 @@ use tokio::time::Instant;
 
 const CALLS_PER_SECOND: f64 = 5.0;
 const BURST: f64 = 10.0;
+/// CloudTrail allows a whole account two of these a second, so they get no burst.
+pub(super) const LOOKUP_EVENTS: &str = "cloudtrail:LookupEvents";
+const LOOKUPS_PER_SECOND: f64 = 1.8;
 const SLOWEST: f64 = 0.25;
 /// The sustained rates that can be configured.
 pub const RATES: std::ops::RangeInclusive<f64> = SLOWEST..=CALLS_PER_SECOND;
@@ -75,11 +78,13 @@ impl Budget {
     }
 
     fn bucket(&mut self, action: &'static str, now: Instant) -> &mut Bucket {
-        let fresh = Bucket { tokens: BURST, rate: self.ceiling, at: now, throttled_at: None };
+        let (burst, ceiling) =
+            if action == LOOKUP_EVENTS { (1.0, LOOKUPS_PER_SECOND.min(self.ceiling)) } else { (BURST, self.ceiling) };
+        let fresh = Bucket { tokens: burst, rate: ceiling, at: now, throttled_at: None };
         let bucket = self.buckets.entry(action).or_insert(fresh);
         let elapsed = now.saturating_duration_since(bucket.at).as_secs_f64();
-        bucket.tokens = (bucket.tokens + elapsed * bucket.rate).min(BURST);
-        bucket.rate = (bucket.rate + elapsed * RECOVERY).min(self.ceiling);
+        bucket.tokens = (bucket.tokens + elapsed * bucket.rate).min(burst);
+        bucket.rate = (bucket.rate + elapsed * RECOVERY).min(ceiling);
         bucket.at = bucket.at.max(now);
         bucket
     }

@@ -1,6 +1,7 @@
 //! Reading and creating change sets.
 
 use aws_sdk_cloudformation::operation::describe_change_set::DescribeChangeSetOutput;
+use aws_sdk_cloudformation::operation::describe_events::builders::DescribeEventsFluentBuilder;
 use aws_sdk_cloudformation::types as sdk;
 use serde_json::Value;
 
@@ -102,6 +103,14 @@ impl Aws {
 
     /// What early validation found.
     pub async fn validations(&self, change_set: &str) -> Result<Vec<Failure>, AwsError> {
+        self.validations_of(|request| request.change_set_name(change_set)).await
+    }
+
+    /// `about` names the change set or the operation.
+    pub(super) async fn validations_of(
+        &self,
+        about: impl Fn(DescribeEventsFluentBuilder) -> DescribeEventsFluentBuilder + Copy,
+    ) -> Result<Vec<Failure>, AwsError> {
         let finding = |event: sdk::OperationEvent| {
             let reason = present(event.validation_status_reason)?;
             let place = present(event.validation_path).map(|path| format!(" (at {path})")).unwrap_or_default();
@@ -114,9 +123,8 @@ impl Aws {
             })
         };
         all_pages(|token| async move {
-            let list = |aws: &super::Session| {
-                aws.cloudformation.describe_events().change_set_name(change_set).set_next_token(token.clone()).send()
-            };
+            let list =
+                |aws: &super::Session| about(aws.cloudformation.describe_events()).set_next_token(token.clone()).send();
             let reply = self.call("DescribeEvents", list).await?;
             Ok((reply.operation_events.into_iter().flatten().filter_map(finding).collect(), reply.next_token))
         })

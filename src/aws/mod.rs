@@ -7,6 +7,9 @@ mod clock;
 mod credentials;
 mod drift;
 mod error;
+mod evidence;
+#[cfg(feature = "services")]
+mod evidence_services;
 mod gate;
 mod mfa;
 mod network;
@@ -32,6 +35,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 pub use budget::{Budget, Priority, RATES};
 pub use change_sets::{NewChangeSet, TemplateSource};
 pub use error::{AwsError, Kind};
+pub use evidence::Testimony;
 pub use profile::{no_such_profile, profiles};
 pub use stacks::{DESCRIBE_EVENTS, DESCRIBE_STACKS, LIST_STACKS, Page};
 pub use upload::Object;

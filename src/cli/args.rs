@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::{changes, delete, diff, drift, execute, ls, manual, plan, recover, watch, why};
+use super::{changes, delete, diff, drift, execute, ls, manual, plan, recover, report, timeline, watch, why};
 use crate::aws::Settings;
 use crate::stack::StackId;
 
@@ -64,6 +64,10 @@ pub enum Command {
     Watch(watch::Args),
     /// Say why the last operation failed, or what it is waiting for
     Why(why::Args),
+    /// Show how long each resource took, and the critical path
+    Timeline(timeline::Args),
+    /// Write an incident report in Markdown, or in JSON for `replay`
+    Report(report::Args),
     /// Continue or start the rollback, and follow it
     Recover(recover::Args),
     /// Cancel an update, and follow the rollback

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::{Context, Exit, Stop, why};
+use super::{Context, Exit, Stop};
 use crate::action::Sent;
 use crate::aws::{AwsError, Kind, PATIENCE};
 use crate::poll::{Poller, Reach, Snapshot};
@@ -143,7 +143,10 @@ fn event_json(node: &Node, event: &Event) -> Value {
 pub fn conclude(context: &mut Context, snapshot: &Snapshot, stack: &str, succeeded: bool) -> Result<Exit, Stop> {
     if context.is_json() {
         let mut result = json!({ "type": "result" });
-        result.as_object_mut().expect("an object").append(&mut why::diagnosis_json(snapshot));
+        result
+            .as_object_mut()
+            .expect("an object")
+            .append(&mut crate::report::diagnosis_json(snapshot, snapshot.heard_at));
         context.console.json(&result)?;
     } else {
         let mut sections = present::findings(snapshot);

@@ -15,7 +15,9 @@ mod manual;
 mod mfa;
 mod plan;
 mod recover;
+pub mod report;
 mod stop;
+mod timeline;
 mod watch;
 mod why;
 
@@ -134,6 +136,8 @@ async fn dispatch(context: &mut Context, stack: Option<String>, command: Option<
         (None, Some(command)) => match command {
             Command::Watch(args) => watch::run(context, args).await,
             Command::Why(args) => why::run(context, args).await,
+            Command::Timeline(args) => timeline::run(context, args).await,
+            Command::Report(args) => report::run(context, args).await,
             Command::Recover(args) => recover::run(context, args).await,
             Command::Cancel(args) => recover::cancel(context, args).await,
             Command::Delete(args) => delete::run(context, args).await,

@@ -1,52 +1,50 @@
 //! `cfntop why`
 
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
 use super::{Context, Exit, Outcome};
 use crate::poll::{Focus, Poller, Reach, Snapshot};
 use crate::present::{self, Section};
-use crate::stack::{Failure, Reason, Remedy, Source};
+use crate::stack::{Evidence, Time};
 use crate::text::Line;
+use crate::{inspect, report};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The stack's name or ARN
     stack: String,
+    /// Go by the stacks' events alone: no logs, ECS, CloudTrail, hook or validation results
+    #[arg(long)]
+    no_evidence: bool,
 }
 
 pub async fn run(context: &mut Context, args: Args) -> Outcome {
     let aws = context.aws(Some(&args.stack));
     let mut poller = Poller::start(aws.clone(), &args.stack, Focus::Current);
-    if context.is_json() {
-        let early = poller.reach(Reach::Suspects).await?;
-        let snapshot = poller.reach(needed_for_aftermath(&early)).await?;
-        context.console.json(&diagnosis_json(&snapshot))?;
-        return Ok(Exit::Success);
-    }
-    // The first causes are shown at once, while the rest of the tree is checked for more.
+    poller.learn();
     let has_answer = |snapshot: &Snapshot| snapshot.reach >= Reach::Failures && !snapshot.diagnosis.causes.is_empty();
     let early = poller.until(|snapshot| has_answer(snapshot) || snapshot.reach >= Reach::Suspects).await?;
-    let shown: Vec<Section> = present::findings(&early)
-        .into_iter()
-        .map(|section| Section { remarks: Vec::new(), ..section })
-        .take(2)
-        .collect();
-    context.console.print(&[present::headline(&early.tree, aws.now())])?;
-    print(context, &shown)?;
-
-    let whole = poller.reach(needed_for_aftermath(&early)).await?;
-    let mut rest = present::findings(&whole);
-    for section in &mut rest {
-        if let Some(earlier) = shown.iter().find(|earlier| earlier.title == section.title) {
-            section.entries.retain(|entry| !earlier.entries.contains(entry));
-            section.title = "Also";
+    // The first causes are shown at once, and their section stays open while the tree is checked for more.
+    let mut shown = Vec::new();
+    if !context.is_json() {
+        context.console.print(&[present::headline(&early.tree, aws.now())])?;
+        if let Some(causes) = present::findings(&early).into_iter().next().filter(|_| has_answer(&early)) {
+            shown = Section::new(causes.title, causes.tone, causes.entries).lines();
         }
+        context.console.print(&shown)?;
     }
-    rest.retain(|section| !section.entries.is_empty() || !section.remarks.is_empty());
-    rest.extend(present::waiting_for(&whole.tree, aws.now()));
-    rest.extend(present::next_step(&whole, &context.place(&args.stack)));
-    print(context, &rest)?;
-    Ok(Exit::Success)
+    let whole = poller.reach(needed_for_aftermath(&early)).await?;
+    drop(poller);
+    if !context.is_json() {
+        let mut rest = explanation(&whole, aws.now());
+        for line in &shown {
+            rest.iter().position(|other| other == line).map(|at| rest.remove(at));
+        }
+        context.console.print(&rest)?;
+    }
+    let evidence = if args.no_evidence { Vec::new() } else { inspect::all_evidence(&aws, &whole, true).await };
+    let place = context.place(&args.stack);
+    conclude(context, &whole, &evidence, &place, aws.now())
 }
 
 /// What an ended operation left behind can be in any of its stacks.
@@ -55,57 +53,30 @@ fn needed_for_aftermath(snapshot: &Snapshot) -> Reach {
     if snapshot.tree.has_ended() && !is_stuck { Reach::Everything } else { Reach::Suspects }
 }
 
-fn print(context: &mut Context, sections: &[Section]) -> std::io::Result<()> {
-    context.console.print(&sections.iter().flat_map(Section::lines).collect::<Vec<Line>>())
+/// What the events say.
+pub(super) fn explanation(snapshot: &Snapshot, now: Time) -> Vec<Line> {
+    present::findings(snapshot)
+        .iter()
+        .chain(&present::waiting_for(&snapshot.tree, now))
+        .flat_map(Section::lines)
+        .collect()
 }
 
-fn failure_json(failure: &Failure) -> Value {
-    let Reason { code, text } = Reason::unwrap(&failure.reason);
-    json!({
-        "path": failure.path,
-        "resource_type": Some(&failure.resource_type).filter(|known| !known.is_empty()),
-        "reason": failure.reason,
-        "error_code": code,
-        "message": text,
-        "physical_id": failure.physical_id,
-        "stack_id": failure.stack.as_str(),
-    })
-}
-
-pub fn diagnosis_json(snapshot: &Snapshot) -> Map<String, Value> {
-    let (tree, found) = (&snapshot.tree, &snapshot.diagnosis);
-    let list = |failures: &[Failure]| failures.iter().map(failure_json).collect::<Vec<_>>();
-    let blockers = found.blockers.iter().map(|blocker| {
-        let mut entry = failure_json(&blocker.failure);
-        entry["skip_name"] = json!(blocker.skip_name);
-        entry
-    });
-    let running = tree.running().filter(|_| !tree.has_ended()).map(|(node, resource)| {
-        let since = resource.latest_run().map(|(began, _)| began);
-        json!({ "path": node.path_of(&resource.logical_id), "resource_type": resource.resource_type, "since": since })
-    });
-    let stacks_own = found.causes.iter().find(|cause| cause.source == Source::Stack).map(|cause| match &*cause.path {
-        "" => cause.reason.to_string(),
-        path => format!("{path}: {}", cause.reason),
-    });
-    let last_word = || {
-        tree.root().stack.own.iter().rev().find_map(|step| step.event.reason.as_deref()).filter(|_| tree.has_failed())
-    };
-    let json = json!({
-        "stack_id": tree.id().as_str(),
-        "status": tree.status().map(|status| status.as_str()),
-        "reason": stacks_own.as_deref().or_else(last_word),
-        "root_causes": found.root_causes().map(failure_json).collect::<Vec<_>>(),
-        "rollback_blockers": blockers.collect::<Vec<_>>(),
-        "cancelled": found.cancelled,
-        "skipped": list(&found.skipped),
-        "leaked": list(&found.leaked),
-        "retained": list(&found.retained),
-        "waiting_for": running.collect::<Vec<_>>(),
-        "next_step": tree.status().map(|status| Remedy::of(status, snapshot.is_express()).explanation()),
-    });
-    match json {
-        Value::Object(fields) => fields,
-        _ => unreachable!("built as an object"),
+/// Prints what follows the explanation, or in JSON the whole answer.
+pub(super) fn conclude(
+    context: &mut Context,
+    snapshot: &Snapshot,
+    evidence: &[Evidence],
+    place: &[String],
+    now: Time,
+) -> Outcome {
+    if context.is_json() {
+        let mut answer = report::diagnosis_json(snapshot, now);
+        answer.insert("evidence".into(), json!(evidence));
+        context.console.json(&answer)?;
+    } else {
+        let sections = [present::evidence_section(evidence), present::next_step(snapshot, place)];
+        context.console.print(&sections.iter().flatten().flat_map(Section::lines).collect::<Vec<_>>())?;
     }
+    Ok(Exit::Success)
 }

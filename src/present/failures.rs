@@ -2,7 +2,7 @@
 
 use super::{short_type, status_tone};
 use crate::poll::{Reach, Snapshot};
-use crate::stack::{Event, Failure, Node, Reason, Remedy, Source, Time, Tree};
+use crate::stack::{self, Event, Failure, Node, Precedent, Reason, Remedy, Source, Time, Tree, Usual};
 use crate::text::{self, Line, Tone};
 
 /// A titled group of findings.
@@ -13,11 +13,17 @@ pub struct Section {
     pub entries: Vec<Line>,
     /// What follows from the entries, or what to do about them.
     pub remarks: Vec<Line>,
+    /// Next steps for the entries. They never stand in for AWS's words, so a small pane drops them first.
+    pub advice: Vec<Line>,
 }
 
 impl Section {
+    pub fn new(title: &'static str, tone: Tone, entries: Vec<Line>) -> Self {
+        Self { title, tone, entries, remarks: Vec::new(), advice: Vec::new() }
+    }
+
     pub fn lines(&self) -> Vec<Line> {
-        let body = self.entries.iter().chain(&self.remarks).map(|line| line.clone().indented(2));
+        let body = self.entries.iter().chain(&self.remarks).chain(&self.advice).map(|line| line.clone().indented(2));
         [Line::default(), Line::new(Tone::Strong, self.title)].into_iter().chain(body).collect()
     }
 }
@@ -62,6 +68,30 @@ pub(super) fn failure_line(failure: &Failure) -> Line {
     name(failure).then(said).hanging(2)
 }
 
+/// The next step for a failure, if its cause is a common one.
+pub fn advice(failure: &Failure) -> Option<Line> {
+    Some(Line::new(Tone::Accent, "→ ").with(Tone::Plain, stack::advice(failure)?).hanging(2))
+}
+
+/// Each piece of advice once. Among several failures, it says which it is for.
+fn advice_for<'a>(failures: impl IntoIterator<Item = &'a Failure>) -> Vec<Line> {
+    let failures: Vec<&Failure> = failures.into_iter().collect();
+    let mut groups: indexmap::IndexMap<&str, Vec<&Failure>> = indexmap::IndexMap::new();
+    for (advice, failure) in failures.iter().filter_map(|failure| Some((stack::advice(failure)?, failure))) {
+        groups.entry(advice).or_default().push(failure);
+    }
+    let line = |(advice, group): (&str, Vec<&Failure>)| {
+        let first = Line::new(Tone::Strong, &group[0].logical_id);
+        let subject = match group.len() {
+            all if all == failures.len() => Line::default(),
+            1 => first.with(Tone::Plain, ": "),
+            several => first.with(Tone::Plain, format!(" and {} more: ", several - 1)),
+        };
+        Line::new(Tone::Accent, "→ ").then(subject).with(Tone::Plain, advice).hanging(2)
+    };
+    groups.into_iter().map(line).collect()
+}
+
 /// A resource that the stack has let go of, by the id under which it can be found.
 fn stray_line(failure: &Failure) -> Line {
     let physical_id = failure.physical_id.as_deref().unwrap_or("(no physical id)");
@@ -99,14 +129,15 @@ pub fn findings(snapshot: &Snapshot) -> Vec<Section> {
         .collect();
     let strays = |failures: &[Failure]| failures.iter().map(stray_line).collect();
     let section = |title, tone, entries, remark: Option<Line>| Section {
-        title,
-        tone,
-        entries,
         remarks: remark.into_iter().collect(),
+        ..Section::new(title, tone, entries)
     };
     let sections = [
-        section("Why it failed", Tone::Bad, causes, cancelled),
-        section("What blocks the rollback", Tone::Bad, blockers, None),
+        Section { advice: advice_for(&found.causes), ..section("Why it failed", Tone::Bad, causes, cancelled) },
+        Section {
+            advice: advice_for(found.blockers.iter().map(|blocker| &blocker.failure)),
+            ..section("What blocks the rollback", Tone::Bad, blockers, None)
+        },
         section(
             "Skipped by the rollback",
             Tone::Warn,
@@ -131,6 +162,17 @@ pub fn findings(snapshot: &Snapshot) -> Vec<Section> {
     sections.into_iter().filter(|section| !section.entries.is_empty()).collect()
 }
 
+/// What a run is compared with, and whether it is overdue.
+pub fn usual_words(usual: &Usual, now: Time) -> Line {
+    let time = text::duration(usual.duration);
+    let words = match usual.precedent {
+        Precedent::Past => format!("usually {time}"),
+        Precedent::Type => format!("typically {time}"),
+        Precedent::Creation => format!("about {time} to create"),
+    };
+    if usual.is_overdue(now) { Line::new(Tone::Warn, format!("overdue, {words}")) } else { Line::new(Tone::Dim, words) }
+}
+
 /// The resources that a running operation is waiting for, longest first.
 pub fn waiting_for(tree: &Tree, now: Time) -> Option<Section> {
     let mut running: Vec<_> =
@@ -143,16 +185,19 @@ pub fn waiting_for(tree: &Tree, now: Time) -> Option<Section> {
             .with(Tone::Dim, format!("  {}  ", short_type(&resource.resource_type)))
             .with(Tone::Busy, status)
             .with(Tone::Plain, format!("  {}", text::duration(now - *began)))
+            .then(stack::usual(node, resource).map_or_else(Line::default, |usual| usual_words(&usual, now).indented(2)))
             .hanging(2)
     });
-    let section = Section { title: "Waiting for", tone: Tone::Busy, entries: entries.collect(), remarks: Vec::new() };
+    let left = stack::estimate(tree, now).map(|left| format!("Likely {} or more to go.", text::duration(left)));
+    let remarks = left.map(|left| Line::new(Tone::Dim, left)).into_iter().collect();
+    let section = Section { remarks, ..Section::new("Waiting for", Tone::Busy, entries.collect()) };
     (!tree.has_ended() && !running.is_empty()).then_some(section)
 }
 
 /// The way on from the stack's status, as commands.
 pub fn next_step(snapshot: &Snapshot, place: &[String]) -> Option<Section> {
     let remedy = Remedy::of(snapshot.tree.status()?, snapshot.is_express());
-    let section = |entries| Section { title: "What to do", tone: Tone::Plain, entries, remarks: Vec::new() };
+    let section = |entries| Section::new("What to do", Tone::Plain, entries);
     let command = |verb: &str, stack: &str, flags: &[&str]| {
         let words =
             ["cfntop", verb, stack].into_iter().chain(flags.iter().copied()).chain(place.iter().map(String::as_str));

@@ -1,6 +1,7 @@
 //! The models as lines of toned text, worded once for the monitor and the commands.
 
 mod drift;
+mod evidence;
 mod failures;
 mod preview;
 mod review;
@@ -9,7 +10,8 @@ mod status;
 mod timeline;
 
 pub use drift::drift;
-pub use failures::{Section, event_line, findings, next_step, waiting_for};
+pub use evidence::{evidence, evidence_section};
+pub use failures::{Section, advice, event_line, findings, next_step, usual_words, waiting_for};
 pub use preview::{Preview, choice_line, preview, requests};
 pub use review::{change_set, review};
 pub use status::{glyph, headline, mark, short_type, status_tone};

@@ -1,6 +1,7 @@
 //! The model: events, and the tree, causes and remedies that follow from them.
 //! Nothing here reads a clock, the network or the terminal.
 
+mod advice;
 mod catalogue;
 mod dependencies;
 mod details;
@@ -8,6 +9,7 @@ mod diagnosis;
 mod drift;
 mod estimate;
 mod event;
+mod evidence;
 mod fold;
 mod history;
 mod id;
@@ -22,6 +24,7 @@ mod tree;
 mod typical;
 mod window;
 
+pub use advice::advice;
 pub use catalogue::{Catalogue, Family};
 pub use dependencies::Dependencies;
 pub use details::{Details, Listed, Output, Parameter, Summary};
@@ -29,6 +32,7 @@ pub use diagnosis::{Blocker, Diagnosis, Failure, Source};
 pub use drift::{Deviation, Drift, ResourceDrift, Unchecked};
 pub use estimate::{Precedent, Usual, estimate, usual};
 pub use event::{Event, Hook, NESTED_STACK};
+pub use evidence::{Clue, Evidence, Exhibit, Witness};
 pub use fold::{EARLIER_EVENTS, Progress, Stack};
 pub use history::{End, History, Log};
 pub use id::StackId;

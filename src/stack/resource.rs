@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::{Event, Listed, NESTED_STACK, StackId, Status, Time, reason};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Phase {
     Forward,
     Rollback,

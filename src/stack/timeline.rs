@@ -55,7 +55,8 @@ pub struct Run {
     is_delete: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Ending {
     Done,
     Failed,
@@ -66,7 +67,8 @@ pub enum Ending {
 }
 
 /// How the critical path knows what waited for what.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Basis {
     Templates,
     Mixed,

@@ -23,14 +23,19 @@ pub struct OpenError(pub(super) String);
 
 /// What a file holds. Only a report has more than the events.
 #[derive(Default, Deserialize)]
+#[serde(expecting = "an object with StackEvents")]
 pub struct Saved {
-    format: Option<String>,
     version: Option<u64>,
     pub stack_id: Option<String>,
     pub status: Option<String>,
     pub generated_at: Option<Time>,
     #[serde(rename = "StackEvents")]
     pub events: Vec<SavedEvent>,
+}
+
+#[derive(Deserialize)]
+struct Header {
+    version: u64,
 }
 
 /// It has no place for ResourceProperties, which are secret.
@@ -75,18 +80,24 @@ impl Saved {
         let not_text = || OpenError(format!("{name} is neither UTF-8 nor UTF-16 text. Save it as UTF-8."));
         let text = text::decode(&bytes).ok_or_else(not_text)?;
         // `--query StackEvents` leaves only the list.
-        let parsed = match text.trim_start().starts_with('[') {
+        let parsed: serde_json::Result<Self> = match text.trim_start().starts_with('[') {
             true => serde_json::from_str(&text).map(|events| Self { events, ..Self::default() }),
             false => serde_json::from_str(&text),
         };
-        let saved: Self = parsed.map_err(|error| OpenError(format!("{name}: {error}. {HOW_TO_SAVE}")))?;
-        match saved.version.filter(|_| saved.format.as_deref() == Some(FORMAT)) {
-            Some(version) if version > VERSION => Err(OpenError(format!(
-                "{name} is a version {version} report, and this cfntop reads version {VERSION}. Upgrade cfntop."
-            ))),
-            _ if saved.events.is_empty() => Err(OpenError(format!("{name} holds no events. {HOW_TO_SAVE}"))),
-            _ => Ok(saved),
+        // A later format need not parse as this one.
+        let version = match &parsed {
+            Ok(saved) => saved.version,
+            Err(_) => serde_json::from_str::<Header>(&text).ok().map(|header| header.version),
+        };
+        if let Some(version) = version.filter(|version| *version > VERSION) {
+            let problem = format!("{name} is a version {version} report, and this cfntop reads version {VERSION}");
+            return Err(OpenError(format!("{problem}. Upgrade cfntop.")));
         }
+        let saved = parsed.map_err(|error| OpenError(format!("{name}: {error}. {HOW_TO_SAVE}")))?;
+        if saved.events.is_empty() {
+            return Err(OpenError(format!("{name} holds no events. {HOW_TO_SAVE}")));
+        }
+        Ok(saved)
     }
 }
 

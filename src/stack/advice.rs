@@ -32,7 +32,8 @@ fn lookup(resource_type: &str, reason: &str) -> Option<&'static str> {
     let text = text.to_lowercase();
     let fits = |rule: &&Rule| {
         (rule.types.is_empty() || rule.types.iter().any(|prefix| resource_type.starts_with(prefix)))
-            && (rule.codes.iter().any(|known| code == Some(known)) || rule.says.iter().any(|said| text.contains(said)))
+            && (rule.codes.iter().any(|known| code.is_some_and(|code| code.ends_with(known)))
+                || rule.says.iter().any(|said| text.contains(said)))
     };
     RULES.rule.iter().find(fits).map(|rule| rule.advice.as_str())
 }

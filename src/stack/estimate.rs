@@ -125,3 +125,27 @@ fn sequel(stack: &Stack) -> Option<TimeDelta> {
         runs.values().all(|(began, _)| *began + TOGETHER >= reached).then(|| forward - done)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::stack::script::{event, latest};
+    use crate::stack::{End, History};
+
+    /// The estimate 20 s into an update of `resource`, after one in which `A` took 100 s and `B` then took 50 s.
+    fn after_an_update(resource: &str) -> Option<i64> {
+        let (begin, end) = ("UPDATE_IN_PROGRESS", "UPDATE_COMPLETE");
+        let past =
+            [(0, "*", begin), (0, "A", begin), (100, "A", end), (100, "B", begin), (150, "B", end), (150, "*", end)];
+        let steps = past.into_iter().chain([(900, "*", begin), (900, resource, begin)]);
+        let page: Vec<Event> = steps.rev().map(|(at, subject, status)| event("app", at, subject, status, "")).collect();
+        let (mut history, now) = (History::new(page[0].stack.clone()), page[0].at + TimeDelta::seconds(20));
+        history.log_mut(&page[0].stack.clone()).merge(page, End::Newest);
+        estimate(&latest(&history), now).map(|left| left.num_seconds())
+    }
+
+    #[test]
+    fn what_followed_last_time_counts_only_for_the_same_work() {
+        assert_eq!(["A", "B", "New"].map(after_an_update), [Some(80 + 50), Some(30), None]);
+    }
+}

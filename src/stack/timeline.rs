@@ -53,6 +53,8 @@ pub struct Run {
     /// It is on the chain that decided how long the operation took.
     pub is_critical: bool,
     is_delete: bool,
+    /// When it was configured. What refers to it may begin then, while its consistency is still being checked.
+    configured: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -191,14 +193,16 @@ fn add_runs(runs: &mut Vec<Run>, row: usize, resource: &Resource, stretches: &[S
         ending,
         is_critical: false,
         is_delete: first.verb() == "DELETE",
+        configured: None,
     };
-    let mut open: Option<&Step> = None;
+    let (mut open, mut configured): (Option<&Step>, _) = (None, None);
     for step in resource.steps.iter().filter(|step| step.event.status.is_some()) {
         let at = step.event.at;
         if step.is_busy() {
             let overtaken = open.take_if(|first| first.verb() != step.verb());
             runs.extend(overtaken.map(|first| run(first, first.event.at, (at, Ending::Unknown))));
             open.get_or_insert(step);
+            configured = step.event.reason.as_deref().filter(|said| said.contains("consistency check")).map(|_| at);
             continue;
         }
         let ending = match step {
@@ -210,9 +214,14 @@ fn add_runs(runs: &mut Vec<Run>, row: usize, resource: &Resource, stretches: &[S
         // A parent logs only the end of a nested stack's clean-up, which begins with the root's.
         let is_silent = !first.is_busy() && resource.is_nested_stack() && step.phase == Phase::Cleanup;
         let cleanup = stretch_at(stretches, at).filter(|stretch| is_silent && stretch.phase == Phase::Cleanup);
-        let floor = runs.last().filter(|last| last.row == row).map(|last| last.end);
-        let start = cleanup.map_or(first.event.at, |stretch| stretch.start.max(floor.unwrap_or(stretch.start)));
-        runs.push(run(first, start, (at, ending)));
+        let start = match (runs.last().filter(|last| last.row == row), cleanup) {
+            // The clean-up waits for minutes before it tries a delete again.
+            (Some(last), _) if last.phase == Phase::Cleanup && last.ending == Ending::Failed => last.end,
+            (Some(last), Some(stretch)) => stretch.start.max(last.end),
+            (None, Some(stretch)) => stretch.start,
+            (_, None) => first.event.at,
+        };
+        runs.push(Run { configured: configured.take(), ..run(first, start, (at, ending)) });
     }
-    runs.extend(open.map(|first| run(first, first.event.at, unfinished)));
+    runs.extend(open.map(|first| Run { configured, ..run(first, first.event.at, unfinished) }));
 }

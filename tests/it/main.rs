@@ -8,11 +8,14 @@ mod config;
 #[cfg(unix)]
 mod credentials;
 mod diff;
+mod evidence;
 mod faults;
 mod ministack_plan;
 mod plan;
 mod recovery;
+mod report;
 mod server;
 mod simulator;
 mod support;
+mod timeline;
 mod watching;

@@ -188,7 +188,8 @@ pub fn waiting_for(tree: &Tree, now: Time) -> Option<Section> {
             .then(stack::usual(node, resource).map_or_else(Line::default, |usual| usual_words(&usual, now).indented(2)))
             .hanging(2)
     });
-    let left = stack::estimate(tree, now).map(|left| format!("Likely {} or more to go.", text::duration(left)));
+    let left = stack::estimate(tree, now)
+        .map(|left| format!("Roughly {} to go, judging by what is running.", text::duration(left)));
     let remarks = left.map(|left| Line::new(Tone::Dim, left)).into_iter().collect();
     let section = Section { remarks, ..Section::new("Waiting for", Tone::Busy, entries.collect()) };
     (!tree.has_ended() && !running.is_empty()).then_some(section)

@@ -72,7 +72,7 @@ fn median_run(events: &[Arc<Event>], resource: &Resource, verb: &str) -> Option<
 }
 
 /// The time until what is running now is usually done, plus what followed it the last time that the
-/// stack did the same work. Events do not announce work to come, so this errs on the short side.
+/// stack did the same work. Events do not announce work to come, so this is rough.
 pub fn estimate(tree: &Tree, now: Time) -> Option<TimeDelta> {
     if tree.has_ended() {
         return None;

@@ -11,6 +11,7 @@ pub(super) fn quietly(action: &str) -> impl Fn(AwsError) -> AwsError {
     move |error| match error.kind {
         Kind::Denied => AwsError::new(Kind::Denied, format!("Not shown: no permission for {action}.")),
         Kind::NotFound => AwsError::new(Kind::NotFound, "Not shown: it does not exist in this account and region."),
+        Kind::Unreachable => AwsError::new(Kind::Unreachable, format!("Not shown: no usable answer to {action}.")),
         _ => error,
     }
 }

@@ -7,10 +7,11 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::evidence::{Testimony, quietly};
-use super::{Aws, AwsError, Session, budget, present, time};
+use super::{Aws, AwsError, Kind, Session, budget, present, time};
 use crate::stack::{Clue, Time};
 
 const MOST_PAGES: usize = 3;
+const MOST_RETRIES: u32 = 3;
 const LOG_LINES: usize = 12;
 const SERVICE_EVENTS: usize = 5;
 /// The start of 2024. Logs cannot be read newest first from an earlier time.
@@ -23,7 +24,15 @@ impl Aws {
         F: Future<Output = Result<T, super::SdkError<E, super::HttpResponse>>>,
         E: super::ProvideErrorMetadata + std::error::Error + 'static,
     {
-        self.call(action, send).await.map_err(quietly(action))
+        let mut failures = 0;
+        loop {
+            self.wait_for_budget(action).await;
+            match self.attempt(action, failures, &send).await {
+                // A network that lets only CloudFormation through must not hold up the answer.
+                Err(error) if error.kind == Kind::Throttled && failures < MOST_RETRIES => failures += 1,
+                answer => return answer.map_err(quietly(action)),
+            }
+        }
     }
 
     /// The last lines that `group` got in `span`.

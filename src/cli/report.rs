@@ -47,7 +47,7 @@ pub fn replay_output(context: &mut Context, replay: &Replay) -> Outcome {
     if !context.is_json() {
         context
             .console
-            .print(&[vec![present::headline(&snapshot.tree, now)], why::explanation(&snapshot, now)].concat())?;
+            .print(&[vec![present::headline(&snapshot.tree, now)], why::explanation(&snapshot, &[], now)].concat())?;
     }
     let place = context.place(snapshot.tree.id().as_str());
     why::conclude(context, &snapshot, &[], &place, now)

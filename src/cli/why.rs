@@ -6,7 +6,7 @@ use super::{Context, Exit, Outcome};
 use crate::poll::{Focus, Poller, Reach, Snapshot};
 use crate::present::{self, Section};
 use crate::stack::{Evidence, Time};
-use crate::text::Line;
+use crate::text::{self, Line, Tone};
 use crate::{inspect, report};
 
 #[derive(Debug, clap::Args)]
@@ -24,23 +24,19 @@ pub async fn run(context: &mut Context, args: Args) -> Outcome {
     poller.learn();
     let has_answer = |snapshot: &Snapshot| snapshot.reach >= Reach::Failures && !snapshot.diagnosis.causes.is_empty();
     let early = poller.until(|snapshot| has_answer(snapshot) || snapshot.reach >= Reach::Suspects).await?;
-    // The first causes are shown at once, and their section stays open while the tree is checked for more.
-    let mut shown = Vec::new();
+    // The first causes and the blockers are shown at once, while the rest of the tree is checked for more.
+    let needed = needed_for_aftermath(&early);
+    let mut shown = if early.reach < needed && has_answer(&early) { present::findings(&early) } else { Vec::new() };
+    shown.retain(|section| section.tone == Tone::Bad);
+    shown.iter_mut().for_each(|section| section.remarks.clear());
     if !context.is_json() {
         context.console.print(&[present::headline(&early.tree, aws.now())])?;
-        if let Some(causes) = present::findings(&early).into_iter().next().filter(|_| has_answer(&early)) {
-            shown = Section::new(causes.title, causes.tone, causes.entries).lines();
-        }
-        context.console.print(&shown)?;
+        context.console.print(&shown.iter().flat_map(Section::lines).collect::<Vec<_>>())?;
     }
-    let whole = poller.reach(needed_for_aftermath(&early)).await?;
+    let whole = poller.reach(needed).await?;
     drop(poller);
     if !context.is_json() {
-        let mut rest = explanation(&whole, aws.now());
-        for line in &shown {
-            rest.iter().position(|other| other == line).map(|at| rest.remove(at));
-        }
-        context.console.print(&rest)?;
+        context.console.print(&explanation(&whole, &shown, aws.now()))?;
     }
     let evidence = if args.no_evidence { Vec::new() } else { inspect::all_evidence(&aws, &whole, true).await };
     let place = context.place(&args.stack);
@@ -53,13 +49,27 @@ fn needed_for_aftermath(snapshot: &Snapshot) -> Reach {
     if snapshot.tree.has_ended() && !is_stuck { Reach::Everything } else { Reach::Suspects }
 }
 
-/// What the events say.
-pub(super) fn explanation(snapshot: &Snapshot, now: Time) -> Vec<Line> {
-    present::findings(snapshot)
-        .iter()
-        .chain(&present::waiting_for(&snapshot.tree, now))
-        .flat_map(Section::lines)
-        .collect()
+/// What the events say beyond the sections already `shown`.
+pub(super) fn explanation(snapshot: &Snapshot, shown: &[Section], now: Time) -> Vec<Line> {
+    let sections = present::findings(snapshot).into_iter().chain(present::waiting_for(&snapshot.tree, now));
+    let lines = sections.flat_map(|mut section| {
+        let Some(index) = shown.iter().position(|earlier| earlier.title == section.title) else {
+            return section.lines();
+        };
+        section.entries.retain(|entry| !shown[index].entries.contains(entry));
+        section.advice.retain(|advice| !shown[index].advice.contains(advice));
+        section.title = if index == 0 { "Also failed" } else { "Also blocks the rollback" };
+        match (section.entries.is_empty(), section.remarks.is_empty()) {
+            (false, _) => section.lines(),
+            (true, true) => Vec::new(),
+            // Away from its section, the remark has to say what it is about.
+            (true, false) => {
+                let others = text::count(snapshot.diagnosis.cancelled, "other resource");
+                vec![Line::default(), Line::new(Tone::Dim, format!("The failure cancelled {others}."))]
+            }
+        }
+    });
+    lines.collect()
 }
 
 /// Prints what follows the explanation, or in JSON the whole answer.

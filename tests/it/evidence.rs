@@ -79,7 +79,7 @@ async fn hooks_and_validation_give_their_details() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn what_is_learned_late_joins_its_section() {
+async fn nothing_is_said_twice_or_out_of_order() {
     let simulator = scenario("stuck");
     settle(&simulator).await;
     let out = cfntop(&simulator, "why shop --no-evidence").await.out;

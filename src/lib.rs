@@ -13,3 +13,4 @@ pub mod report;
 pub mod stack;
 pub mod template;
 pub mod text;
+pub mod tui;

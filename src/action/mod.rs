@@ -14,7 +14,7 @@ pub use proposal::{Action, Choice, Consent, Proposal, Request, Toggle};
 pub use send::{Confirmed, Sent};
 
 use crate::aws::AwsError;
-use crate::stack::{Remedy, StackId};
+use crate::stack::{Remedy, StackId, Status};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Error {
@@ -36,4 +36,10 @@ pub enum Error {
     Unsure(AwsError),
     #[error("{sent} of {of} requests were sent and took effect. The next did not: {cause}")]
     Partly { sent: usize, of: usize, cause: Box<Error> },
+}
+
+impl Error {
+    fn moved(stack: &StackId, status: &Status) -> Self {
+        Self::Moved(format!("{} has changed since the preview and is now {status}.", stack.name()))
+    }
 }

@@ -90,10 +90,12 @@ impl Proposal {
         self.choices.iter().filter(|choice| choice.ticked).map(|choice| &choice.toggle)
     }
 
+    /// What a retried delete leaves alive: by choice now, and by policy in the attempt that failed.
     pub fn retained(&self) -> Vec<Failure> {
-        self.ticked()
-            .filter_map(|toggle| if let Toggle::Retain(resource) = toggle { Some(resource.clone()) } else { None })
-            .collect()
+        if !matches!(self.action, Action::Delete { .. }) || self.choices.is_empty() {
+            return Vec::new();
+        }
+        self.ticked().filter_map(Toggle::resource).chain(&self.seen.diagnosis.retained).cloned().collect()
     }
 
     /// Flips a choice, and unticks those that cannot go with it.
@@ -143,8 +145,7 @@ impl Proposal {
     }
 
     fn inapplicable(&self, flag: &str) -> Error {
-        let action = self.requests().last().map_or("", |request| request.write.action());
-        Error::Refused(format!("{flag} does not apply to this {action}. Run it again without."))
+        Error::Refused(format!("{flag} does not apply to this {}. Run it again without.", self.call()))
     }
 
     pub fn set_role(&mut self, role: Option<String>) -> Result<(), Error> {
@@ -193,6 +194,11 @@ impl Proposal {
         requests
     }
 
+    /// The name of the call that goes to the root.
+    pub fn call(&self) -> &'static str {
+        self.requests().last().map_or("", |request| request.write.action())
+    }
+
     /// Whether it can destroy data, and so takes more than a yes.
     pub fn destroys(&self) -> bool {
         match &self.action {
@@ -203,6 +209,14 @@ impl Proposal {
             Action::Execute(review) => !review.dangers().is_empty(),
             Action::ContinueRollback | Action::Cancel | Action::DeleteChangeSet(_) => false,
         }
+    }
+
+    /// Says so if `latest` shows that the stack has changed status since it was seen.
+    pub fn overtaken_by(&self, latest: &Snapshot) -> Option<Error> {
+        let [seen, now] =
+            [&*self.seen, latest].map(|snapshot| snapshot.tree.root().stack.last_own().map(|step| &step.event));
+        let now = now.filter(|now| seen.is_none_or(|seen| seen.id != now.id && seen.at <= now.at))?;
+        Some(Error::moved(self.stack(), now.own_status()?))
     }
 
     /// The one gate between a preview and a write.

@@ -86,7 +86,7 @@ impl Confirmed {
         }
         if let Some(status) = self.moves(aws, stack).await.map_err(Error::NotSent)?.first().and_then(Event::own_status)
         {
-            return Err(Error::Moved(format!("{} has changed since the preview and is now {status}.", stack.name())));
+            return Err(Error::moved(stack, status));
         }
         let Action::Execute(review) = &self.0.action else { return Ok(()) };
         let Some(reviewed) = &review.change_set else { return Ok(()) };

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::{changes, delete, diff, drift, execute, ls, manual, plan, recover, report, timeline, watch, why};
+use super::{changes, delete, diff, drift, execute, ls, manual, monitor, plan, recover, report, timeline, watch, why};
 use crate::aws::Settings;
 use crate::stack::StackId;
 
@@ -60,6 +60,12 @@ pub enum Format {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    /// Open the monitor on a simulated account; needs no credentials and no network
+    Demo(monitor::DemoArgs),
+    /// Open the monitor on a stack, even one that is named like a command
+    Open(monitor::OpenArgs),
+    /// Open the monitor on saved events
+    Replay(monitor::ReplayArgs),
     /// Stream an operation's events and exit with its outcome
     Watch(watch::Args),
     /// Say why the last operation failed, or what it is waiting for

@@ -13,6 +13,7 @@ mod follow;
 mod ls;
 mod manual;
 mod mfa;
+mod monitor;
 mod plan;
 mod recover;
 pub mod report;
@@ -132,8 +133,11 @@ async fn dispatch(context: &mut Context, stack: Option<String>, command: Option<
         (Some(stack), Some(_)) => {
             Err(Stop::refused(format!("The stack goes after the command: cfntop COMMAND {stack}")))
         }
-        (_, None) => Err(Stop::refused("Name a command.")),
+        (stack, None) => monitor::open(context, stack).await,
         (None, Some(command)) => match command {
+            Command::Demo(args) => monitor::demo(context, args).await,
+            Command::Open(args) => monitor::open(context, Some(args.stack)).await,
+            Command::Replay(args) => monitor::replay(context, args).await,
             Command::Watch(args) => watch::run(context, args).await,
             Command::Why(args) => why::run(context, args).await,
             Command::Timeline(args) => timeline::run(context, args).await,

@@ -189,7 +189,15 @@ fn write_xml(out: &mut String, name: &str, value: &Value) {
     match value {
         Value::Object(fields) => fields.iter().for_each(|(name, field)| write_xml(out, name, field)),
         Value::Array(members) => members.iter().for_each(|member| write_xml(out, "member", member)),
-        scalar => out.push_str(&quick_xml::escape::escape(text(scalar))),
+        scalar => {
+            let escaped = quick_xml::escape::escape(text(scalar));
+            // XML has no place for a raw control character.
+            if escaped.bytes().all(|byte| byte >= b' ') {
+                out.push_str(&escaped);
+            } else {
+                out.extend(escaped.chars().map(|c| if c < ' ' { format!("&#{};", u32::from(c)) } else { c.into() }));
+            }
+        }
     }
     out.extend(["</", name, ">"]);
 }

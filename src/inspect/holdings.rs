@@ -54,7 +54,9 @@ async fn list(aws: &Aws, stack: &StackId, path: &str) -> Result<Vec<Holding>, Aw
         Err(error) if error.is_final() => return Ok(vec![holding(path.into(), NESTED_STACK.into(), None)]),
         listed => listed?,
     };
-    let existing = resources.into_iter().filter(|resource| resource.status != Some(Status::DeleteComplete));
+    let existing = resources
+        .into_iter()
+        .filter(|resource| !matches!(resource.status, Some(Status::DeleteComplete | Status::DeleteSkipped)));
     let found = existing.map(async |resource| {
         let path = join_path(path, &resource.logical_id);
         match resource.child() {

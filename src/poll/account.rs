@@ -9,7 +9,7 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use crate::aws::{Aws, AwsError, Kind};
-use crate::stack::{StackId, Status, Summary};
+use crate::stack::{StackId, Status, Summary, Time};
 
 /// For each call of the filtered list, and for each page of a repeated sweep.
 const ATTENTION_PACE: Duration = Duration::from_secs(4);
@@ -19,8 +19,11 @@ const BETWEEN_SWEEPS: Duration = Duration::from_secs(30);
 #[derive(Debug)]
 pub enum Sighting {
     Found(Vec<Summary>),
-    /// A sweep is complete, and these stacks are no longer there.
-    Swept(Vec<StackId>),
+    /// A sweep is complete, and found only these.
+    Swept {
+        existing: HashSet<StackId>,
+        began: Time,
+    },
     Trouble(AwsError),
 }
 
@@ -68,26 +71,25 @@ async fn attention(aws: &Aws, report: &impl Fn(Sighting)) {
 }
 
 async fn sweep(aws: &Aws, report: &impl Fn(Sighting)) -> AwsError {
-    let mut known: Option<HashSet<StackId>> = None;
-    let (mut seen, mut token) = (HashSet::new(), None);
+    let (mut seen, mut token, mut began, mut is_first) = (HashSet::new(), None, aws.now(), true);
     loop {
+        if token.is_none() {
+            (seen, began) = (HashSet::new(), aws.now());
+        }
         match aws.existing(token.take().as_deref()).await {
             Ok(page) => {
                 seen.extend(page.items.iter().map(|stack| stack.id.clone()));
                 report(Sighting::Found(page.items));
                 token = page.next;
                 if token.is_none() {
-                    report(Sighting::Swept(known.iter().flat_map(|known| known.difference(&seen)).cloned().collect()));
-                    known = Some(std::mem::take(&mut seen));
+                    report(Sighting::Swept { existing: std::mem::take(&mut seen), began });
+                    is_first = false;
                 }
             }
-            Err(error) if known.is_none() && !aws.may_recover(&error, u32::MAX) => return error,
-            Err(error) => {
-                seen.clear();
-                report(Sighting::Trouble(error));
-            }
+            Err(error) if is_first && !aws.may_recover(&error, u32::MAX) => return error,
+            Err(error) => report(Sighting::Trouble(error)),
         }
-        if known.is_some() {
+        if !is_first {
             sleep(if token.is_none() { BETWEEN_SWEEPS } else { SWEEP_PACE }).await;
         }
     }

@@ -19,6 +19,8 @@ pub enum Focus {
     At(Arc<str>),
     /// The one that ended before this event.
     Before(Arc<str>),
+    /// As `At`, but `Latest` if that is the same operation.
+    Toward(Arc<str>),
     /// Whatever begins after this event: a new operation, or a new round of a rollback.
     After(Arc<str>),
 }
@@ -33,6 +35,10 @@ impl Focus {
             (Self::Next, Some((id, _))) | (Self::Deployment, Some((id, true))) => Some(Self::After(id)),
             (Self::Next, None) => events.last().map(|event| Self::After(event.id.clone())),
             (Self::Current | Self::Deployment, _) => events.last().map(|event| Self::At(event.id.clone())),
+            (Self::Toward(id), _) => {
+                let window = log.position(id).and_then(|index| Window::holding(log, index));
+                Some(window.and_then(|window| window.next).map_or(Self::Latest, |_| Self::At(id.clone())))
+            }
             (Self::Before(id), _) => match log.position(id) {
                 Some(0) if log.whole => Some(Self::At(id.clone())),
                 Some(index @ 1..) => Some(Self::At(events[index - 1].id.clone())),

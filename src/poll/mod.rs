@@ -17,7 +17,7 @@ pub use account::{Sighting, watch_account};
 pub use focus::Focus;
 
 use crate::aws::{Aws, AwsError, Kind, PATIENCE};
-use crate::stack::{Details, Diagnosis, Failure, StackId, Time, Tree};
+use crate::stack::{Details, Diagnosis, Failure, Remedy, StackId, Time, Tree};
 
 /// What is known of one operation at one moment.
 #[derive(Clone, Debug)]
@@ -60,6 +60,10 @@ impl Snapshot {
         diagnosis.retained.retain(|known| retained.iter().all(|other| other.path != known.path));
         diagnosis.retained.extend(retained);
         Self { diagnosis: Arc::new(diagnosis), ..self.clone() }
+    }
+
+    pub fn remedy(&self) -> Option<Remedy> {
+        Some(Remedy::of(self.tree.status()?, self.is_express()))
     }
 
     pub fn is_express(&self) -> bool {

@@ -29,18 +29,23 @@ impl Section {
 }
 
 /// The error code and the handler's own words.
-fn reason(raw: &str, tone: Tone) -> Line {
+pub fn reason(raw: &str, tone: Tone) -> Line {
     let Reason { code, text } = Reason::unwrap(raw);
     code.map_or_else(Line::default, |code| Line::new(tone, format!("{code}  "))).with(Tone::Plain, text)
 }
 
-pub fn event_line(node: &Node, event: &Event) -> Line {
-    let path = node.path_of_event(event);
-    let (status, tone) = match (&event.hook, &event.status) {
+/// The status that an event reports, which for a hook is the hook's.
+pub fn event_status(event: &Event) -> (&str, Tone) {
+    match (&event.hook, &event.status) {
         (Some(hook), _) => (hook.status.as_str(), if event.blocking_hook().is_some() { Tone::Bad } else { Tone::Dim }),
         (None, Some(status)) => (status.as_str(), status_tone(status)),
         (None, None) => ("", Tone::Plain),
-    };
+    }
+}
+
+pub fn event_line(node: &Node, event: &Event) -> Line {
+    let path = node.path_of_event(event);
+    let (status, tone) = event_status(event);
     let line = Line::new(Tone::Dim, event.at.format("%H:%M:%S ").to_string()).with(tone, format!("{status:18} ")).with(
         if event.is_own() { Tone::Strong } else { Tone::Plain },
         if path.is_empty() { event.stack.name() } else { &path },
@@ -197,7 +202,7 @@ pub fn waiting_for(tree: &Tree, now: Time) -> Option<Section> {
 
 /// The way on from the stack's status, as commands.
 pub fn next_step(snapshot: &Snapshot, place: &[String]) -> Option<Section> {
-    let remedy = Remedy::of(snapshot.tree.status()?, snapshot.is_express());
+    let remedy = snapshot.remedy()?;
     let section = |entries| Section::new("What to do", Tone::Plain, entries);
     let command = |verb: &str, stack: &str, flags: &[&str]| {
         let words =

@@ -11,7 +11,7 @@ mod timeline;
 
 pub use drift::drift;
 pub use evidence::{evidence, evidence_section};
-pub use failures::{Section, advice, event_line, findings, next_step, usual_words, waiting_for};
+pub use failures::{Section, advice, event_line, event_status, findings, next_step, reason, usual_words, waiting_for};
 pub use preview::{Preview, choice_line, preview, requests};
 pub use review::{change_set, review};
 pub use status::{glyph, headline, mark, short_type, status_tone};

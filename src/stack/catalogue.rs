@@ -1,9 +1,9 @@
 //! An account's stacks, those that need a person first.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::{StackId, Status, Summary};
+use super::{StackId, Status, Summary, Time};
 
 #[derive(Clone, Debug, Default)]
 pub struct Catalogue {
@@ -22,10 +22,11 @@ impl Catalogue {
         self.stacks.extend(stacks.into_iter().map(|stack| (stack.id.clone(), stack)));
     }
 
-    /// Notes that stacks have vanished from the account's list.
-    pub fn bury(&mut self, gone: &[StackId]) {
-        for id in gone {
-            self.stacks.entry(id.clone()).and_modify(|stack| stack.status = Status::DeleteComplete);
+    /// Marks as deleted the stacks that a full listing lacks, unless they are newer than its start.
+    pub fn bury_all_but(&mut self, existing: &HashSet<StackId>, began: Time) {
+        for stack in self.stacks.values_mut().filter(|stack| stack.changed_at < began && !existing.contains(&stack.id))
+        {
+            stack.status = Status::DeleteComplete;
         }
     }
 

@@ -1,0 +1,30 @@
+//! Narrowing a view by what the user types.
+
+/// Every word must occur in some field, in any case.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Filter {
+    pub text: String,
+    pub failures_only: bool,
+}
+
+impl Filter {
+    pub fn is_active(&self) -> bool {
+        self.failures_only || !self.text.trim().is_empty()
+    }
+
+    pub fn matches(&self, fields: &[&str]) -> bool {
+        let occurs = |word: &str, field: &str| {
+            field.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
+        };
+        self.text.split_whitespace().all(|word| fields.iter().any(|field| occurs(word, field)))
+    }
+
+    pub fn passes(&self, is_failure: bool, fields: &[&str]) -> bool {
+        (is_failure || !self.failures_only) && self.matches(fields)
+    }
+
+    pub fn label(&self) -> String {
+        let text = (!self.text.is_empty()).then(|| format!("/{}", self.text));
+        text.into_iter().chain(self.failures_only.then(|| "failures only".into())).collect::<Vec<_>>().join(" · ")
+    }
+}

@@ -1,21 +1,22 @@
 //! Tests of cfntop as its users meet it. One binary, because linking is the slow part.
 
-#[cfg(unix)]
 mod bastion;
 mod changes;
-#[cfg(unix)]
 mod config;
-#[cfg(unix)]
 mod credentials;
 mod diff;
 mod evidence;
 mod faults;
 mod ministack_plan;
+mod ministack_recovery;
+mod monitor;
 mod plan;
 mod recovery;
 mod report;
+mod screen;
 mod server;
 mod simulator;
 mod support;
+mod terminal;
 mod timeline;
 mod watching;

@@ -9,21 +9,25 @@ use tempfile::TempDir;
 use crate::plan::save;
 use crate::support::{self, Ran};
 
-fn endpoint() -> String {
+pub fn endpoint() -> String {
     std::env::var("MINISTACK_URL").expect("MINISTACK_URL names a running MiniStack")
 }
 
-fn cfntop(line: &str) -> Ran {
-    let variables = [
+pub fn environment() -> [(String, String); 5] {
+    [
         ("AWS_ENDPOINT_URL", &*endpoint()),
         ("AWS_ACCESS_KEY_ID", "test"),
         ("AWS_SECRET_ACCESS_KEY", "test"),
         ("AWS_REGION", "us-east-1"),
         ("AWS_EC2_METADATA_DISABLED", "true"),
-    ];
+    ]
+    .map(|(key, value)| (key.to_owned(), value.to_owned()))
+}
+
+pub fn cfntop(line: &str) -> Ran {
     let output = Command::new(env!("CARGO_BIN_EXE_cfntop"))
         .env_clear()
-        .envs(variables)
+        .envs(environment())
         .args(shlex::split(line).unwrap())
         .output()
         .unwrap();
@@ -34,7 +38,7 @@ fn cfntop(line: &str) -> Ran {
     Ran { exit: exit.expect(&err), out, err }
 }
 
-fn unique(prefix: &str) -> String {
+pub fn unique(prefix: &str) -> String {
     format!("{prefix}-{:08x}", fastrand::u32(..))
 }
 

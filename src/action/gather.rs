@@ -7,7 +7,7 @@ use crate::aws::Aws;
 use crate::change::{ChangeSet, Review};
 use crate::inspect;
 use crate::poll::{Poller, Reach, Snapshot};
-use crate::stack::{Remedy, Source, Status};
+use crate::stack::{Failure, Remedy, Source, Status};
 
 #[derive(Clone, Debug)]
 pub enum Goal {
@@ -86,15 +86,25 @@ pub async fn propose(aws: &Aws, poller: &mut Poller, goal: Goal) -> Result<Propo
     Ok(Proposal { seen, action, choices, role: None })
 }
 
-fn ways_past_a_failed_delete(seen: &Snapshot) -> Vec<Toggle> {
-    let found = &seen.diagnosis;
+/// What the operation failed to delete and may still exist.
+pub(super) fn undeleted(seen: &Snapshot) -> impl Iterator<Item = &Failure> {
+    let (tree, found) = (&seen.tree, &seen.diagnosis);
     let failures = found.causes.iter().chain(found.blockers.iter().map(|blocker| &blocker.failure));
-    let is_stuck = |stack, logical_id| {
-        seen.tree.resource(stack, logical_id).is_some_and(|(node, resource)| {
-            resource.status == Some(Status::DeleteFailed) && node.stack.present_status == Some(Status::DeleteFailed)
+    failures.filter(|failure| match tree.resource(&failure.stack, &failure.logical_id) {
+        Some((_, resource)) => {
+            let child = tree.child(resource).and_then(|child| child.stack.present_status.as_ref());
+            resource.status == Some(Status::DeleteFailed) && child != Some(&Status::DeleteComplete)
+        }
+        None => failure.source == Source::Summary && tree.status() == Some(&Status::DeleteFailed),
+    })
+}
+
+fn ways_past_a_failed_delete(seen: &Snapshot) -> Vec<Toggle> {
+    let can_be_retained = |failure: &&Failure| {
+        seen.tree.resource(&failure.stack, &failure.logical_id).is_some_and(|(node, resource)| {
+            let child = seen.tree.child(resource).and_then(|child| child.stack.present_status.as_ref());
+            node.stack.present_status == Some(Status::DeleteFailed) && !child.is_some_and(Status::is_busy)
         })
     };
-    let stuck =
-        failures.filter(|failure| failure.source == Source::Resource && is_stuck(&failure.stack, &failure.logical_id));
-    stuck.cloned().map(Toggle::Retain).chain([Toggle::Force]).collect()
+    undeleted(seen).filter(can_be_retained).cloned().map(Toggle::Retain).chain([Toggle::Force]).collect()
 }

@@ -32,9 +32,9 @@ pub enum Error {
     Aws(#[from] AwsError),
     #[error("{0} The write did not take effect.")]
     NotSent(AwsError),
-    #[error("{0} The write was sent and may have taken effect: look at the stack before trying again.")]
+    #[error("{0} The write may have been sent and taken effect: look at the stack before trying again.")]
     Unsure(AwsError),
-    #[error("{sent} of {of} requests were sent and took effect. The next did not: {cause}")]
+    #[error("{sent} of {of} requests were sent and accepted. After that: {cause}")]
     Partly { sent: usize, of: usize, cause: Box<Error> },
 }
 

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use crate::aws::{Aws, AwsError, Kind, NewChangeSet, Object, TemplateSource, Write};
+use crate::aws::{Aws, AwsError, Kind, NewChangeSet, Object, TemplateSource, Write, request_token};
 use crate::change::{Choice, Given, Import, MASK, Review};
 use crate::inspect::{self, Candidate, InputError};
 use crate::stack::{NESTED_STACK, StackId, Status};
@@ -67,7 +67,7 @@ impl Draft {
         check(&candidate, &options)?;
         let mut uploads = Vec::new();
         let template = package(aws, &candidate, options.bucket.as_deref(), &mut uploads).await?;
-        let token = format!("cfntop-{}", uuid::Uuid::new_v4());
+        let token = request_token();
         let stack = candidate.stack.as_ref();
         let was_masked =
             |name: &str| stack.is_some_and(|stack| stack.parameters.iter().any(|p| p.key == name && p.value == MASK));
@@ -194,7 +194,7 @@ impl Own {
 
     /// Tries a few times, and before each try at deleting the stack makes sure that it is still empty.
     async fn send(&self, aws: &Aws, write: &Write) -> Result<(), AwsError> {
-        let (token, mut failures) = (format!("cfntop-{}", uuid::Uuid::new_v4()), 0);
+        let (token, mut failures) = (request_token(), 0);
         while !matches!(write, Write::Delete { .. }) || self.is_stack_unused(aws).await? {
             match aws.try_write(&self.stack, write, &token, None, failures).await {
                 Err(error) if failures < 3 && aws.may_recover(&error, failures) => {

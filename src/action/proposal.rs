@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::gather::undeleted;
 use super::{Confirmed, Error};
 use crate::aws::{Aws, AwsError, Write};
 use crate::change::{ChangeSet, Review};
@@ -125,6 +126,12 @@ impl Proposal {
         for choice in &mut self.choices {
             choice.ticked = choice.toggle.resource().is_some();
         }
+    }
+
+    /// Retains all that could not be deleted. A delete tries again whatever it does not retain, so it is all or nothing.
+    pub fn retain_failed(&mut self, flag: &str) -> Result<(), Error> {
+        let paths: Vec<String> = undeleted(&self.seen).map(|failure| failure.path.clone()).collect();
+        paths.iter().try_for_each(|path| self.tick_resource(path, flag))
     }
 
     /// Ticks the resource that `name` means, as a path or in the service's own form.

@@ -1,13 +1,14 @@
 //! Sends what was confirmed, once: only if the stack has not moved, and under one request token
 //! however often a lost reply makes it try.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
 use super::{Action, Error, Proposal, Request};
-use crate::aws::{Aws, AwsError, Kind, PATIENCE, Write};
+use crate::aws::{Aws, AwsError, Kind, PATIENCE, Write, each_page, request_token};
 use crate::poll::Focus;
 use crate::stack::{Event, StackId, Status};
 
@@ -63,21 +64,18 @@ impl Confirmed {
 
     /// The status changes of `stack` since the preview, newest first.
     async fn moves(&self, aws: &Aws, stack: &StackId) -> Result<Vec<Event>, AwsError> {
-        let (mark, mut moves, mut token) = (self.mark(stack), Vec::new(), None);
-        loop {
-            let page = aws.events(stack.as_str(), token.as_deref()).await?;
-            let known_from = page.items.iter().position(|event| Some(&event.id) == mark.as_ref());
-            moves.extend(
-                page.items
-                    .into_iter()
-                    .take(known_from.unwrap_or(usize::MAX))
-                    .filter(|event| event.own_status().is_some()),
-            );
-            token = page.next;
-            if known_from.is_some() || token.is_none() {
-                return Ok(moves);
+        let (mark, mut moves) = (self.mark(stack), Vec::new());
+        let read = |token: Option<String>| async move { aws.events(stack.as_str(), token.as_deref()).await };
+        let take = |page: Vec<Event>| {
+            for event in page {
+                if Some(&event.id) == mark.as_ref() {
+                    return ControlFlow::Break(());
+                }
+                moves.extend(event.own_status().is_some().then_some(event));
             }
-        }
+            ControlFlow::Continue(())
+        };
+        each_page(read, take).await.map(|()| moves)
     }
 
     async fn ensure_unmoved(&self, aws: &Aws, stack: &StackId) -> Result<(), Error> {
@@ -102,7 +100,7 @@ impl Confirmed {
 
     async fn send_one(&self, aws: &Aws, Request { stack, write }: &Request) -> Result<(), Error> {
         self.ensure_unmoved(aws, stack).await?;
-        let token = format!("cfntop-{}", uuid::Uuid::new_v4());
+        let token = request_token();
         let is_change_set = matches!(write, Write::DeleteChangeSet { .. });
         let started = Instant::now();
         // When an attempt last went unanswered, and so may have taken effect.
@@ -125,19 +123,21 @@ impl Confirmed {
                 self.ensure_unmoved(aws, stack).await?;
                 continue;
             };
+            let mut pause = if is_final { CHECK_INTERVAL } else { error.backoff(failures + 1) };
             // A refusal may be the service saying that our lost attempt has already moved the stack.
             loop {
-                sleep(if is_final { CHECK_INTERVAL } else { error.backoff(failures + 1) }).await;
+                sleep(std::mem::replace(&mut pause, CHECK_INTERVAL)).await;
                 let moves =
                     if is_change_set { Vec::new() } else { self.moves(aws, stack).await.map_err(Error::Unsure)? };
-                if moves.iter().any(|event| event.request_token.as_deref().is_none_or(|theirs| theirs == token)) {
+                if caused(aws, write, &token, &moves).await {
                     return Ok(());
                 }
-                if !moves.is_empty() || (is_final && lost_at.elapsed() >= SHOWS_WITHIN) {
-                    return Err(Error::Unsure(error));
-                }
-                if !is_final {
+                // Once the stack has moved, another attempt would meet a state that nobody previewed.
+                if !is_final && moves.is_empty() {
                     break;
+                }
+                if lost_at.elapsed() >= SHOWS_WITHIN {
+                    return Err(Error::Unsure(error));
                 }
             }
         }
@@ -160,5 +160,24 @@ impl Confirmed {
                 }
             }
         }
+    }
+}
+
+/// Whether `moves` are the doing of a write whose reply was lost. Its token proves that. But events
+/// need not carry one, and a colleague's AWS CLI sends none, so otherwise they must fit the write.
+async fn caused(aws: &Aws, write: &Write, token: &str, moves: &[Event]) -> bool {
+    if moves.iter().any(|event| event.request_token.as_deref() == Some(token)) {
+        return true;
+    }
+    let first = moves.last().filter(|event| event.request_token.is_none());
+    let Some(status) = first.and_then(Event::own_status) else { return false };
+    match write {
+        Write::ContinueRollback { .. } | Write::Cancel => status.is_rollback(),
+        Write::RollBack { .. } => status.is_rollback() || status.is_delete(),
+        Write::Delete { .. } => status.is_delete(),
+        Write::Execute { change_set, .. } => {
+            aws.change_set(change_set).await.is_ok_and(|set| set.execution_status.starts_with("EXECUTE_"))
+        }
+        Write::DeleteChangeSet { .. } => false,
     }
 }

@@ -6,7 +6,7 @@ use aws_sdk_cloudformation::types as sdk;
 use serde_json::Value;
 
 use super::stacks::{parameter, tag};
-use super::{Aws, AwsError, Kind, present, time};
+use super::{Aws, AwsError, all_pages, paging, present, time};
 use crate::change::{Action, Change, ChangeSet, Choice, Difference, Failure, Fate, Import, Page, Replacement};
 use crate::stack::StackId;
 use crate::template::entries;
@@ -66,7 +66,7 @@ impl Aws {
                 aws.cloudformation.list_change_sets().stack_name(stack).set_next_token(token.clone()).send()
             };
             let reply = self.call("ListChangeSets", list).await?;
-            Ok((reply.summaries.into_iter().flatten().map(|found| summary!(found)).collect(), reply.next_token))
+            Ok(paging::Page::new(reply.summaries.into_iter().flatten().map(|found| summary!(found)), reply.next_token))
         })
         .await?;
         sets.sort_by_key(|set: &ChangeSet| std::cmp::Reverse(set.created));
@@ -87,7 +87,7 @@ impl Aws {
     }
 
     pub async fn change_set_page(&self, id: &str, token: Option<&str>, values: bool) -> Result<Page, AwsError> {
-        for _ in 0..20 {
+        for _ in 0..paging::MOST_REPEATS {
             let reply = self.call("DescribeChangeSet", |aws| {
                 let request = aws.cloudformation.describe_change_set().change_set_name(id);
                 request.set_next_token(token.map(Into::into)).set_include_property_values(values.then_some(true)).send()
@@ -98,7 +98,7 @@ impl Aws {
                 return Ok(page);
             }
         }
-        Err(AwsError::new(Kind::Refused, "DescribeChangeSet keeps returning the same page. Try again."))
+        Err(paging::endless())
     }
 
     /// What early validation found.
@@ -126,7 +126,7 @@ impl Aws {
             let list =
                 |aws: &super::Session| about(aws.cloudformation.describe_events()).set_next_token(token.clone()).send();
             let reply = self.call("DescribeEvents", list).await?;
-            Ok((reply.operation_events.into_iter().flatten().filter_map(finding).collect(), reply.next_token))
+            Ok(paging::Page::new(reply.operation_events.into_iter().flatten().filter_map(finding), reply.next_token))
         })
         .await
     }
@@ -146,7 +146,7 @@ impl Aws {
                 request.target_id(change_set).set_next_token(token.clone()).send()
             });
             let reply = reply.await?;
-            Ok((reply.hook_results.into_iter().flatten().filter_map(objection).collect(), reply.next_token))
+            Ok(paging::Page::new(reply.hook_results.into_iter().flatten().filter_map(objection), reply.next_token))
         })
         .await
     }
@@ -199,21 +199,6 @@ impl Aws {
         });
         let reply = reply.await?;
         Ok((reply.id.unwrap_or_default(), StackId::new(&reply.stack_id.unwrap_or_default())))
-    }
-}
-
-async fn all_pages<T, F>(read: impl Fn(Option<String>) -> F) -> Result<Vec<T>, AwsError>
-where
-    F: Future<Output = Result<(Vec<T>, Option<String>), AwsError>>,
-{
-    let (mut all, mut token) = (Vec::new(), None);
-    loop {
-        let (items, next) = read(token).await?;
-        all.extend(items);
-        token = present(next);
-        if token.is_none() {
-            return Ok(all);
-        }
     }
 }
 

@@ -20,7 +20,7 @@ use serde::Deserialize;
 use tokio::process::Command;
 use tokio::time::timeout;
 
-use super::error::{classify, deepest};
+use super::error::{classify, deepest, gist};
 use super::mfa::Mfa;
 use super::profile::{Files, Route, Source, expand};
 use super::{AwsError, Kind};
@@ -124,7 +124,9 @@ impl Issuers<'_> {
             {
                 Ok(Ok(reply)) => break reply,
                 Ok(Err(error)) => match (error.code(), error.message(), error.raw_response()) {
-                    (Some(name), Some(said), Some(raw)) => (classify(name, said, raw.status().as_u16()), said.into()),
+                    (Some(name), Some(said), Some(raw)) => {
+                        (classify(name, said, raw.status().as_u16()), gist(said).into())
+                    }
                     _ => (Kind::Unreachable, deepest(&error)),
                 },
                 Err(_) => return Err((Kind::Unreachable, silent("STS", SERVICE_LIMIT))),

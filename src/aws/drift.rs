@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use aws_sdk_cloudformation::types::{PropertyDifference, StackDriftDetectionStatus, StackResourceDrift};
+use tokio::time::{Instant, sleep};
 
-use super::{Aws, AwsError, present};
+use super::{Aws, AwsError, PATIENCE, Page, all_pages, present};
 use crate::stack::{Deviation, ResourceDrift, StackId};
 use crate::text::without_signatures;
 
@@ -14,12 +15,21 @@ const LONGEST_WAIT: Duration = Duration::from_secs(5);
 impl Aws {
     /// The resources that were checked, by logical id, and why the detection failed for the rest.
     pub async fn detect_drift(&self, stack: &StackId) -> Result<(Vec<ResourceDrift>, Option<String>), AwsError> {
-        let started = self
-            .call("DetectStackDrift", |aws| aws.cloudformation.detect_stack_drift().stack_name(stack.as_str()).send())
-            .await?;
+        let asked_at = Instant::now();
+        let started = loop {
+            let detect =
+                |aws: &super::Session| aws.cloudformation.detect_stack_drift().stack_name(stack.as_str()).send();
+            match self.call("DetectStackDrift", detect).await {
+                // A colleague's, a Config rule's, or ours whose reply was lost. Its id cannot be had.
+                Err(error) if error.message.contains("already in progress") && asked_at.elapsed() < PATIENCE => {
+                    sleep(LONGEST_WAIT).await
+                }
+                started => break started?,
+            }
+        };
         let mut wait = FIRST_WAIT;
         let detection = loop {
-            tokio::time::sleep(wait).await;
+            sleep(wait).await;
             wait = (wait * 3 / 2).min(LONGEST_WAIT);
             let detection = self
                 .call("DescribeStackDriftDetectionStatus", |aws| {
@@ -34,27 +44,19 @@ impl Aws {
         let has_failed = detection.detection_status == Some(StackDriftDetectionStatus::DetectionFailed);
         let failure =
             has_failed.then(|| detection.detection_status_reason.unwrap_or_else(|| "The detection failed.".into()));
-        let (mut checked, mut token) = (Vec::new(), None);
-        loop {
-            let reply = self
-                .call("DescribeStackResourceDrifts", |aws| {
-                    aws.cloudformation
-                        .describe_stack_resource_drifts()
-                        .stack_name(stack.as_str())
-                        .set_next_token(token.clone())
-                        .send()
-                })
-                .await?;
-            // The results of older detections linger for resources that this one failed to check.
-            let is_fresh = |found: &StackResourceDrift| {
-                !has_failed || found.timestamp.map(|at| at.secs()) >= detection.timestamp.map(|at| at.secs())
-            };
-            checked.extend(reply.stack_resource_drifts.into_iter().flatten().filter(is_fresh).map(resource));
-            token = present(reply.next_token);
-            if token.is_none() {
-                return Ok((checked, failure));
-            }
-        }
+        let results = all_pages(|token| async move {
+            let reply = self.call("DescribeStackResourceDrifts", |aws| {
+                let request = aws.cloudformation.describe_stack_resource_drifts().stack_name(stack.as_str());
+                request.set_next_token(token.clone()).send()
+            });
+            let reply = reply.await?;
+            Ok(Page::new(reply.stack_resource_drifts.into_iter().flatten(), reply.next_token))
+        });
+        // The results of older detections linger for resources that this one failed to check.
+        let is_fresh = |found: &StackResourceDrift| {
+            !has_failed || found.timestamp.map(|at| at.secs()) >= detection.timestamp.map(|at| at.secs())
+        };
+        Ok((results.await?.into_iter().filter(is_fresh).map(resource).collect(), failure))
     }
 }
 

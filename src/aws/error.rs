@@ -74,7 +74,7 @@ impl AwsError {
                 _ => Self::unreachable(action, &deepest(error)),
             };
         };
-        let said = error.message().unwrap_or(code).trim_end_matches(['.', ' ']);
+        let said = gist(error.message().unwrap_or(code));
         let kind = classify(code, said, http);
         let sorted = match kind {
             Kind::Throttled => {
@@ -109,6 +109,11 @@ impl AwsError {
         let doubled = first * f64::from(1 << failures.saturating_sub(1).min(10));
         Duration::from_secs_f64(doubled.min(longest) * (1.0 + fastrand::f64() / 4.0))
     }
+}
+
+/// The service's message. One about a wrong signature goes on to quote the request, session token and all.
+pub(super) fn gist(message: &str) -> &str {
+    message.split("The Canonical String").next().unwrap_or(message).trim_end_matches(['.', ' ', '\n'])
 }
 
 pub(super) fn classify(code: &str, message: &str, http: u16) -> Kind {

@@ -126,7 +126,7 @@ impl Aws {
     /// The calls that CloudFormation made in `span` and that failed: only the action and the error.
     pub async fn failed_calls(&self, span: Range<Time>) -> Result<Testimony, AwsError> {
         let (mut failed, mut token) = (Vec::new(), None);
-        let [start, end] = [span.start, span.end].map(|at| DateTime::from_secs(at.timestamp()));
+        let [start, end] = [span.start.timestamp(), span.end.timestamp() + 1].map(DateTime::from_secs);
         // A lookup takes one attribute, and a failed call often lacks the resource's name. So this
         // goes by time alone, newest first.
         for _ in 0..MOST_PAGES {

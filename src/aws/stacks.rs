@@ -4,20 +4,13 @@ use std::sync::Arc;
 
 use aws_sdk_cloudformation::types as sdk;
 
-use super::{Aws, AwsError, Kind, present, time};
+use super::{Aws, AwsError, Kind, Page, all_pages, present, time};
 use crate::stack::{Details, Event, Hook, Listed, Output, Parameter, StackId, Status, Summary};
 use crate::text::without_signatures;
 
 pub const DESCRIBE_EVENTS: &str = "DescribeStackEvents";
 pub const DESCRIBE_STACKS: &str = "DescribeStacks";
 pub const LIST_STACKS: &str = "ListStacks";
-
-/// A page can be empty and still have a successor; only `next` tells.
-#[derive(Clone, Debug)]
-pub struct Page<T> {
-    pub items: Vec<T>,
-    pub next: Option<String>,
-}
 
 /// The `try_` calls make one attempt, for callers that pay the budget and retry by themselves.
 impl Aws {
@@ -36,7 +29,7 @@ impl Aws {
         let id = StackId::new(
             events.first().and_then(sdk::StackEvent::stack_id).filter(|id| !id.is_empty()).unwrap_or(stack),
         );
-        Ok(Page { items: events.into_iter().map(|found| event(&id, found)).collect(), next: present(reply.next_token) })
+        Ok(Page::new(events.into_iter().map(|found| event(&id, found)), reply.next_token))
     }
 
     pub async fn events(&self, stack: &str, token: Option<&str>) -> Result<Page<Event>, AwsError> {
@@ -62,8 +55,7 @@ impl Aws {
                 aws.cloudformation.describe_stacks().set_next_token(token.map(Into::into)).send()
             })
             .await?;
-        let items = reply.stacks.into_iter().flatten().map(|stack| details(stack).summary).collect();
-        Ok(Page { items, next: present(reply.next_token) })
+        Ok(Page::new(reply.stacks.into_iter().flatten().map(|stack| details(stack).summary), reply.next_token))
     }
 
     /// The statuses that ListStacks can filter by.
@@ -88,10 +80,7 @@ impl Aws {
                     .send()
             })
             .await?;
-        Ok(Page {
-            items: reply.stack_summaries.into_iter().flatten().map(summary).collect(),
-            next: present(reply.next_token),
-        })
+        Ok(Page::new(reply.stack_summaries.into_iter().flatten().map(summary), reply.next_token))
     }
 
     pub async fn list(&self, statuses: &[Status], token: Option<&str>) -> Result<Page<Summary>, AwsError> {
@@ -100,23 +89,15 @@ impl Aws {
 
     /// Everything that the stack holds directly.
     pub async fn resources(&self, stack: &StackId) -> Result<Vec<Listed>, AwsError> {
-        let (mut resources, mut token) = (Vec::new(), None);
-        loop {
-            let reply = self
-                .call("ListStackResources", |aws| {
-                    aws.cloudformation
-                        .list_stack_resources()
-                        .stack_name(stack.as_str())
-                        .set_next_token(token.clone())
-                        .send()
-                })
-                .await?;
-            resources.extend(reply.stack_resource_summaries.into_iter().flatten().map(listed));
-            token = present(reply.next_token);
-            if token.is_none() {
-                return Ok(resources);
-            }
-        }
+        all_pages(|token| async move {
+            let reply = self.call("ListStackResources", |aws| {
+                let request = aws.cloudformation.list_stack_resources().stack_name(stack.as_str());
+                request.set_next_token(token.clone()).send()
+            });
+            let reply = reply.await?;
+            Ok(Page::new(reply.stack_resource_summaries.into_iter().flatten().map(listed), reply.next_token))
+        })
+        .await
     }
 }
 

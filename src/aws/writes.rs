@@ -69,6 +69,11 @@ impl Write {
     }
 }
 
+/// The SDK makes none for CloudFormation. Each write gets one, and keeps it across retries.
+pub fn request_token() -> String {
+    format!("cfntop-{}", uuid::Uuid::new_v4())
+}
+
 impl Aws {
     /// Sends `write` once. Only the caller can judge whether trying again is safe.
     pub async fn try_write(

@@ -51,7 +51,12 @@ pub async fn carry_out(
             _ => return Err(Stop::refused("Not confirmed. Nothing was sent.")),
         },
     };
-    let sent = proposal.confirm(aws, consent)?.send(aws).await?;
+    let confirmed = proposal.confirm(aws, consent)?;
+    // Sending can take minutes, and Ctrl-C leaves no time to say how far it got.
+    let warning = format!("Sending {}… Stopping cfntop now does not take it back.", proposal.call());
+    context.console.note(&[Line::new(Tone::Dim, warning)]);
+    let sent = confirmed.send(aws).await?;
+    context.sent = Some(sent.action);
     context.console.note(&[Line::new(Tone::Good, format!("{} was sent and accepted.", sent.action))]);
     Ok(Some(sent))
 }

@@ -30,7 +30,7 @@ pub async fn run(context: &mut Context, args: Args) -> Outcome {
     let mut poller = Poller::start(aws.clone(), &args.stack, Focus::Current);
     let mut proposal = action::propose(&aws, &mut poller, Goal::Delete).await?;
     if args.retain_failed {
-        proposal.tick_resources();
+        proposal.retain_failed("--retain-failed")?;
     }
     for path in &args.retain {
         proposal.tick_resource(path, "--retain")?;

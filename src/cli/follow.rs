@@ -50,7 +50,7 @@ impl Follower {
         Ok(written.map(|()| snapshot)?)
     }
 
-    /// Follows the result of a write. Whatever goes wrong from here on, the write was sent.
+    /// Follows the result of a write.
     pub async fn follow_write(
         &mut self,
         context: &mut Context,
@@ -65,11 +65,9 @@ impl Follower {
             true => started.elapsed() >= PATIENCE,
             false => snapshot.reach == Reach::Final || is_enough(snapshot),
         };
-        let was_sent =
-            |stop: Stop| Stop { message: format!("{} {} was sent and accepted.", stop.message, sent.action), ..stop };
-        let snapshot = self.follow(context, poller, is_over).await.map_err(was_sent)?;
+        let snapshot = self.follow(context, poller, is_over).await?;
         if snapshot.awaiting {
-            return Err(was_sent(AwsError::new(Kind::Unreachable, "The stack has not moved for five minutes.").into()));
+            return Err(Stop::new(Exit::NoAnswer, "The stack has not moved for five minutes."));
         }
         Ok(snapshot)
     }

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{Context, Exit, Outcome};
+use crate::aws::all_pages;
 use crate::stack::{Catalogue, Family, Status};
 use crate::text::{Line, Tone};
 use crate::{inspect, present};
@@ -15,18 +16,11 @@ pub struct Args {
 }
 
 pub async fn run(context: &mut Context, args: Args) -> Outcome {
-    let aws = context.aws(None);
-    let (mut catalogue, mut token) = (Catalogue::default(), None);
-    loop {
-        let page = aws.existing(token.as_deref()).await?;
-        catalogue.learn(page.items);
-        token = page.next;
-        if token.is_none() {
-            break;
-        }
-    }
+    let aws = &context.aws(None);
+    let mut catalogue = Catalogue::default();
+    catalogue.learn(all_pages(|token| async move { aws.existing(token.as_deref()).await }).await?);
     if args.deleted {
-        inspect::each_page(&aws, &[Status::DeleteComplete], |page| catalogue.learn(page)).await?;
+        inspect::each_page(aws, &[Status::DeleteComplete], |page| catalogue.learn(page)).await?;
     }
     let families = catalogue.families(args.deleted);
     if context.is_json() {

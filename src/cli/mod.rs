@@ -48,6 +48,8 @@ pub struct Context {
     adjust: Box<dyn Fn(Settings) -> Settings>,
     /// The stack that the command is about, for a hint if it turns out not to exist.
     asked: Option<(Aws, String)>,
+    /// The last confirmed write that AWS accepted. Whatever stops the command after it has to say so.
+    sent: Option<&'static str>,
 }
 
 impl Context {
@@ -111,14 +113,15 @@ async fn run_with(cli: Cli, mut console: Console, config: Config, adjust: Box<dy
     console.look = config.restyle(console.look);
     let (prompted, handles) = mpsc::unbounded_channel();
     let prompt = mfa::prompt(handles, console.look);
-    let mut context = Context { global: cli.global, console, config, prompted, adjust, asked: None };
+    let mut context = Context { global: cli.global, console, config, prompted, adjust, asked: None, sent: None };
     let outcome = tokio::select! {
         outcome = Box::pin(dispatch(&mut context, cli.stack, cli.command)) => outcome,
         never = prompt => match never {},
     };
-    let mut stop = match outcome {
-        Ok(exit) => return exit,
-        Err(stop) => stop,
+    let mut stop = match (outcome, context.sent) {
+        (Ok(exit), _) => return exit,
+        (Err(stop), Some(action)) => stop.after(action),
+        (Err(stop), None) => stop,
     };
     if let Some((aws, name)) = context.asked.as_ref().filter(|_| stop.is_not_found)
         && let Some(hint) = crate::inspect::hint_for(aws, name).await

@@ -61,7 +61,7 @@ pub async fn run(context: &mut Context, args: Args) -> Outcome {
     // The role has gone into the change set.
     let flags = WriteFlags { role_arn: None, ..args.flags };
     match execute::execute(context, &aws, review, &flags, args.disable_rollback).await {
-        Err(mut stop) if stop.exit == Exit::Refused => {
+        Err(mut stop) if stop.exit == Exit::Refused && context.sent.is_none() => {
             stop.message += &match own.discard(&aws).await {
                 Ok(true) => " The change set was removed.".to_owned(),
                 Ok(false) => String::new(),

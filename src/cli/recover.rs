@@ -7,7 +7,7 @@ use serde_json::json;
 use super::args::WriteFlags;
 use super::confirm::carry_out;
 use super::follow::{Follower, conclude};
-use super::{Context, Exit, Outcome, Stop};
+use super::{Context, Exit, Outcome};
 use crate::action::{self, Goal, Proposal, Toggle};
 use crate::aws::Aws;
 use crate::poll::{Focus, Poller, Reach, Snapshot};
@@ -63,11 +63,7 @@ pub async fn run(context: &mut Context, args: Args) -> Outcome {
     let mut tried = HashSet::new();
     for round in 1.. {
         tried.extend(proposal.seen.diagnosis.skip_list());
-        let sent = match carry_out(context, &aws, &mut proposal, &args.flags).await {
-            Err(stop) if round > 1 => return Err(after_earlier_rounds(stop)),
-            sent => sent?,
-        };
-        let Some(sent) = sent else { break };
+        let Some(sent) = carry_out(context, &aws, &mut proposal, &args.flags).await? else { break };
         let goes_on = |snapshot: &Snapshot| {
             let is_stuck =
                 snapshot.tree.status() == Some(&Status::UpdateRollbackFailed) && snapshot.reach >= Reach::Failures;
@@ -82,18 +78,10 @@ pub async fn run(context: &mut Context, args: Args) -> Outcome {
             Line::default(),
             Line::new(Tone::Warn, format!("The rollback met new blockers. Round {}:", round + 1)),
         ]);
-        proposal = action::propose(&aws, &mut poller, Goal::Continue)
-            .await
-            .map_err(|error| after_earlier_rounds(error.into()))?;
+        proposal = action::propose(&aws, &mut poller, Goal::Continue).await?;
         proposal.tick_resources();
     }
     Ok(Exit::Success)
-}
-
-/// Exit 2 would promise that nothing at all was sent.
-fn after_earlier_rounds(stop: Stop) -> Stop {
-    let exit = if stop.exit == Exit::Refused { Exit::Failed } else { stop.exit };
-    Stop::new(exit, format!("{} The earlier rounds were sent.", stop.message))
 }
 
 fn choose(proposal: &mut Proposal, args: &Args) -> Result<(), action::Error> {

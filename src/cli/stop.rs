@@ -18,6 +18,13 @@ pub enum Exit {
     ClosedPipe = 141,
 }
 
+impl Exit {
+    /// A refusal would promise that nothing was sent.
+    fn after_a_write(self) -> Self {
+        if self == Self::Refused { Self::Failed } else { self }
+    }
+}
+
 #[derive(Debug)]
 pub struct Stop {
     pub exit: Exit,
@@ -32,6 +39,11 @@ impl Stop {
 
     pub fn refused(message: impl ToString) -> Self {
         Self::new(Exit::Refused, message)
+    }
+
+    /// The same, for a command that had already sent `action`.
+    pub(super) fn after(self, action: &str) -> Self {
+        Self::new(self.exit.after_a_write(), format!("{} Before that, {action} was sent and accepted.", self.message))
     }
 
     pub(super) fn report(self, console: &mut Console) -> Exit {
@@ -58,7 +70,7 @@ impl From<action::Error> for Stop {
             action::Error::Aws(cause) => return cause.clone().into(),
             action::Error::NotSent(cause) => exit_for(cause),
             action::Error::Unsure(_) => Exit::NoAnswer,
-            action::Error::Partly { .. } => Exit::Failed,
+            action::Error::Partly { cause, .. } => Self::from(*cause.clone()).exit.after_a_write(),
             _ => Exit::Refused,
         };
         Self::new(exit, error)

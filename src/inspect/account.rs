@@ -1,8 +1,9 @@
 //! One-off questions about the account's stacks.
 
+use std::ops::ControlFlow;
 use std::time::Duration;
 
-use crate::aws::{Aws, AwsError};
+use crate::aws::{self, Aws, AwsError};
 use crate::stack::{Status, Summary};
 use crate::text;
 
@@ -11,15 +12,12 @@ const HINT_LIMIT: Duration = Duration::from_secs(2);
 
 /// Hands over the stacks in `statuses`, or all of them, a page at a time.
 pub async fn each_page(aws: &Aws, statuses: &[Status], mut take: impl FnMut(Vec<Summary>)) -> Result<(), AwsError> {
-    let mut token = None;
-    loop {
-        let page = aws.list(statuses, token.as_deref()).await?;
-        take(page.items);
-        token = page.next;
-        if token.is_none() {
-            return Ok(());
-        }
-    }
+    let read = |token: Option<String>| async move { aws.list(statuses, token.as_deref()).await };
+    let take = |page| {
+        take(page);
+        ControlFlow::Continue(())
+    };
+    aws::each_page(read, take).await
 }
 
 /// What someone who asked for a stack that does not exist may have meant.

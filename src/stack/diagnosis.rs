@@ -101,12 +101,15 @@ impl Diagnosis {
         // Children first, so that a parent knows whether its child has explained itself.
         let mut below = vec![Explained::default(); tree.nodes.len()];
         for (at, node) in tree.nodes.iter().enumerate().rev() {
+            let is_moot = is_within_deleted(tree, node);
             let before = (found.causes.len(), found.blockers.len());
             for resource in node.stack.resources.iter().filter(|resource| resource.is_touched()) {
                 let child =
                     resource.child.as_ref().and_then(|id| tree.position(id)).map(|at| (&tree.nodes[at], below[at]));
                 found.note_cause(node, resource, child);
-                found.note_blocker(tree, node, resource, child);
+                if !is_moot {
+                    found.note_blocker(tree, node, resource, child);
+                }
                 found.note_aftermath(node, resource);
             }
             if found.causes.len() == before.0 && !below[at].cause && !below[at].pending && node.covered {
@@ -175,12 +178,9 @@ impl Diagnosis {
     fn note_blocker(&mut self, tree: &Tree, node: &Node, resource: &Resource, child: Option<(&Node, Explained)>) {
         let is_blocking = |step: &&Step| step.phase == Phase::Rollback && step.is_failure() && !step.is_cancellation();
         let Some(step) = resource.current().filter(is_blocking) else { return };
-        let child_is_deleted =
-            child.is_some_and(|(child, _)| child.stack.present_status.as_ref().is_some_and(Status::is_delete));
+        let child_is_deleted = child.is_some_and(|(child, _)| is_deleted(tree, child));
         let is_update = step.event.status == Some(Status::UpdateFailed);
-        let inside = child
-            .filter(|_| !(child_is_deleted && is_update))
-            .map(|(node, found)| (node, found.blocker || found.pending));
+        let inside = child.filter(|_| !child_is_deleted).map(|(node, found)| (node, found.blocker || found.pending));
         for failure in blame(node, resource, step, inside) {
             let is_skippable = is_update
                 && failure.source == Source::Resource
@@ -221,6 +221,23 @@ struct Explained {
     blocker: bool,
     /// A failed stack has yet to be read.
     pending: bool,
+}
+
+/// Whether `node` is a nested stack that its parent means to update, but that someone has deleted.
+fn is_deleted(tree: &Tree, node: &Node) -> bool {
+    let Some(step) = tree.row(node).and_then(Resource::current).filter(|step| step.verb() == "UPDATE") else {
+        return false;
+    };
+    match &node.stack.present_status {
+        // Today's status says nothing about an earlier operation.
+        Some(status) if tree.window.next.is_none() => status.is_delete(),
+        _ => step.event.reason.as_deref().is_some_and(reason::misses_its_child),
+    }
+}
+
+/// What failed in such a stack no longer blocks anything, and the service would reject its name.
+fn is_within_deleted(tree: &Tree, node: &Node) -> bool {
+    std::iter::successors(Some(node), |node| Some(&tree.nodes[node.parent?.0])).any(|node| is_deleted(tree, node))
 }
 
 /// Who answers for a failed step: the resource, or for a nested stack whatever is inside it.

@@ -46,6 +46,11 @@ pub(super) fn is_pointer(reason: &str) -> bool {
     reason.starts_with("Embedded stack ")
 }
 
+/// Whether a nested-stack resource's reason says that its child has been deleted.
+pub(super) fn misses_its_child(reason: &str) -> bool {
+    reason.starts_with("Stack") && (reason.contains("does not exist") || reason.contains(" is in DELETE_"))
+}
+
 pub(super) fn is_skip(reason: &str) -> bool {
     reason.contains("skipped during UpdateRollback")
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::window::Span;
-use super::{Event, History, Log, Phase, Progress, Resource, Stack, StackId, Status, Time, Window};
+use super::{Event, History, Log, Phase, Progress, Resource, Stack, StackId, Status, Step, Time, Window};
 
 #[derive(Clone, Debug)]
 pub struct Tree {
@@ -111,7 +111,9 @@ impl Tree {
     }
 
     fn span(&self) -> Option<Span> {
-        let rested = self.root().stack.last_own().filter(|step| !step.is_busy()).map(|step| step.event.at);
+        // A stuck delete is carried on by deleting its children directly, while the root rests.
+        let is_over = |step: &&Step| !step.is_busy() && step.event.status != Some(Status::DeleteFailed);
+        let rested = self.root().stack.last_own().filter(is_over).map(|step| step.event.at);
         Some(Span { start: self.started_at()?, end: rested.or(self.window.next.as_ref().map(|event| event.at)) })
     }
 

@@ -170,3 +170,18 @@ async fn refuses_before_creating_anything() {
     settle(&stuck).await;
     cfntop(&stuck, "plan shop").await.exits(Exit::Refused).says("UPDATE_ROLLBACK_FAILED").says("cfntop diff");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_review_stack_is_not_removed_on_the_word_of_a_stale_status() {
+    let (simulator, folder) = (account(), TempDir::new().unwrap());
+    let (aws, text) = (aws(&simulator), r#"{"Resources": {"Role": {"Type": "AWS::IAM::Role"}}}"#);
+    let source = (Location::new("new.json"), Template::parse("new.json", text).unwrap());
+    let candidate = Candidate::new(&aws, "new", Some(source), &Given::default()).await.unwrap();
+    let draft = action::Draft::new(&aws, candidate, Default::default()).await.unwrap();
+    let ours = draft.plan(&aws, |_| {}).await.unwrap().own.unwrap();
+    let file = save(&folder, "new.json", text);
+    cfntop(&simulator, &format!("plan new --template {file} --name theirs")).await.exits(Exit::Success);
+    simulator.request(&[("Action", "ExecuteChangeSet"), ("StackName", "new"), ("ChangeSetName", "theirs")]).unwrap();
+    ours.discard(&aws).await.unwrap();
+    assert!(simulator.calls().iter().all(|call| call.action != "DeleteStack"));
+}

@@ -8,13 +8,7 @@ use cfntop::poll::{Focus, Poller};
 use cfntop::stack::StackId;
 use serde_json::json;
 
-use crate::support::{aws, cfntop, paths, scenario, seconds, settings, settle, sorted};
-
-async fn settled(name: &str) -> Simulator {
-    let simulator = scenario(name);
-    settle(&simulator).await;
-    simulator
-}
+use crate::support::{aws, cfntop, paths, scenario, seconds, settings, settle, settled, sorted};
 
 async fn inline(toml: &str) -> Simulator {
     let simulator = Simulator::new(Scenario::parse(toml).unwrap());

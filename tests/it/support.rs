@@ -19,6 +19,12 @@ pub async fn settle(simulator: &Simulator) {
     tokio::time::sleep((simulator.truth().ends_at - simulator.now()).to_std().unwrap_or_default() + seconds(3)).await;
 }
 
+pub async fn settled(name: &str) -> Simulator {
+    let simulator = scenario(name);
+    settle(&simulator).await;
+    simulator
+}
+
 pub fn deny(simulator: &Simulator, actions: &[&str]) {
     simulator
         .set_network(Network { denied: actions.iter().map(|action| (*action).into()).collect(), ..Network::default() });

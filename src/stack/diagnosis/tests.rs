@@ -173,3 +173,36 @@ fn what_a_child_does_before_or_after_the_operation_is_not_part_of_it() {
     );
     assert_eq!((tree.nodes.len(), tree.events().len()), (2, 3));
 }
+
+#[test]
+fn nothing_inside_a_deleted_child_is_skipped_by_name() {
+    let found = Diagnosis::of(&tree(&format!("{STUCK} data * DELETE_IN_PROGRESS User Initiated")));
+    assert_eq!(found.skip_list(), ["Data", "Topic"]);
+}
+
+#[test]
+fn a_child_deleted_too_long_ago_to_be_read_is_skippable_on_its_parents_word() {
+    let skip_list = |reason: &str| {
+        let mut history = history(&format!(
+            "shop * UPDATE_IN_PROGRESS User Initiated
+             shop * UPDATE_ROLLBACK_IN_PROGRESS User Initiated
+             shop Data>data UPDATE_FAILED {reason}
+             shop * UPDATE_ROLLBACK_FAILED The following resource(s) failed to update: [Data]."
+        ));
+        history.log_mut(&arn("data")).unreadable = true;
+        Diagnosis::of(&latest(&history)).skip_list()
+    };
+    assert_eq!(skip_list(&format!("Stack [{}] does not exist", arn("data"))), ["Data"]);
+    assert_eq!(
+        skip_list(&format!("Stack:{} is in DELETE_COMPLETE state and can not be updated.", arn("data"))),
+        ["Data"]
+    );
+    assert_eq!(skip_list(&format!("Embedded stack {} was not updated: the role does not exist", arn("data"))), [""; 0]);
+}
+
+#[test]
+fn an_earlier_operation_keeps_its_blockers_once_the_stack_is_deleted() {
+    let history = history(&format!("{STUCK} shop * DELETE_IN_PROGRESS User Initiated\n data * DELETE_IN_PROGRESS"));
+    let window = crate::stack::Window::all(history.log(&history.root).unwrap()).swap_remove(1);
+    assert_eq!(Diagnosis::of(&Tree::build(&history, window, None)).skip_list(), ["orders.Queue", "Topic"]);
+}

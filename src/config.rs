@@ -59,31 +59,36 @@ impl Config {
         }
         let source =
             read(&path).map_err(|error| format!("Cannot read the configuration {}: {error}.", path.display()))?;
-        Self::parse(&source).await.map_err(|(at, what)| {
+        let checked = async { Self::parse(&source)?.with_real_profiles().await };
+        checked.await.map_err(|(at, what)| {
             let line = source.bytes().take(at).filter(|byte| *byte == b'\n').count() + 1;
             format!("{}, line {line}: {what}", path.display())
         })
     }
 
-    async fn parse(source: &str) -> Result<Self, Mistake> {
+    pub fn parse(source: &str) -> Result<Self, Mistake> {
         let config: Self = toml::from_str(source)
             .map_err(|error| (error.span().unwrap_or_default().start, format!("{}.", error.message())))?;
         if let Some(rate) = config.calls_per_second.as_ref().filter(|rate| !aws::RATES.contains(rate.get_ref())) {
             let (least, most) = aws::RATES.into_inner();
             return Err((rate.span().start, format!("calls_per_second must be from {least} to {most}.")));
         }
-        let ReadOnly { profiles, accounts } = &config.read_only;
         let is_account = |id: &str| id.len() == 12 && id.bytes().all(|byte| byte.is_ascii_digit());
-        if let Some(id) = accounts.iter().find(|id| !is_account(id.get_ref())) {
+        if let Some(id) = config.read_only.accounts.iter().find(|id| !is_account(id.get_ref())) {
             return Err((id.span().start, format!("\"{}\" is not an account id, which is 12 digits.", id.get_ref())));
         }
-        // A misspelt name would leave the real profile writable.
+        Ok(config)
+    }
+
+    /// A misspelt name would leave the real profile writable.
+    async fn with_real_profiles(self) -> Result<Self, Mistake> {
+        let profiles = &self.read_only.profiles;
         let known = if profiles.is_empty() { Vec::new() } else { aws::profiles().await };
         match profiles.iter().find(|name| name.get_ref() != "default" && !known.contains(name.get_ref())) {
             Some(name) => {
                 Err((name.span().start, aws::no_such_profile(name.get_ref(), known.iter().map(|name| &**name))))
             }
-            None => Ok(config),
+            None => Ok(self),
         }
     }
 
@@ -116,14 +121,14 @@ fn read(path: &Path) -> io::Result<String> {
 mod tests {
     use super::*;
 
-    #[tokio::test]
-    async fn every_key_takes_effect() {
+    #[test]
+    fn every_key_takes_effect() {
         let source = "bell = false\nmouse = true\ntheme = 'light'\nascii = true\ncalls_per_second = 2\n";
-        let config = Config::parse(source).await.unwrap();
+        let config = Config::parse(source).unwrap();
         assert_eq!((config.bell, config.mouse), (false, true));
         assert_eq!(config.restrict(Settings::default()).calls_per_second, Some(2.0));
         assert_eq!(config.restyle(Look::default()), Look { palette: Palette::Light, ascii: true });
         assert_eq!(config.restyle(Look { palette: Palette::Mono, ascii: false }).palette, Palette::Mono);
-        assert_eq!(Config::parse("").await.map(|config| (config.bell, config.mouse)), Ok((true, false)));
+        assert_eq!(Config::parse("").map(|config| (config.bell, config.mouse)), Ok((true, false)));
     }
 }

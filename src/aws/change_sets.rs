@@ -240,6 +240,7 @@ fn change(found: sdk::ResourceChange) -> (Change, Option<String>) {
         };
         known.replacement = known.replacement.max(detail.replacement);
         (known.before, known.after) = (known.before.take().or(detail.before), known.after.take().or(detail.after));
+        known.previous = known.previous.take().or(detail.previous);
         *known = detail.notes.into_iter().fold(std::mem::take(known), Difference::noting);
     }
     if action == Action::Add && properties.is_empty() {

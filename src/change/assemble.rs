@@ -12,10 +12,11 @@ use crate::template::symbol;
 
 /// The only sign that asking for property values has dropped changes. It also displaces the real reason.
 const INCOMPLETE: &str = "--include-property-values option can return incomplete";
+const UNSHOWN: &str = "Some changes to outputs and templates are not shown.";
 
 pub fn assemble(facts: &Facts, change_set: &str) -> Review {
     let mut assembly = Assembly { facts, review: Review::default(), visited: HashSet::new() };
-    let contents = assembly.visit(change_set, "", &|_| false);
+    let contents = assembly.visit(change_set, "", &|_| false, true);
     Review { complete: contents != Contents::Loading && facts.is_settled(), ..assembly.review }
 }
 
@@ -59,6 +60,17 @@ fn pages<'a>(facts: &'a Facts, change_set: &str, values: bool) -> Result<Reading
     })
 }
 
+impl Reading<'_> {
+    fn has_secrets(&self, inherits: &dyn Fn(&str) -> bool) -> bool {
+        self.first.parameters.iter().any(|setting| setting.value == MASK || inherits(&setting.key))
+    }
+}
+
+/// Whether a nested stack gets another template or other parameters. CloudFormation lists the rest as modified too.
+fn is_edited(change: &Change) -> bool {
+    change.action == Action::Modify && !change.properties.is_empty()
+}
+
 fn is_incomplete(page: &Page) -> bool {
     page.change_set.reason.as_ref().is_some_and(|reason| reason.contains(INCOMPLETE))
 }
@@ -84,23 +96,33 @@ fn merge<'a>(detailed: Reading<'a>, plain: Reading<'a>) -> Reading<'a> {
 
 impl<'a> Assembly<'a> {
     /// Adds the rows of one change set and those below it. `inherits` says which of its parameters may be NoEcho above.
-    fn visit(&mut self, change_set: &str, prefix: &str, inherits: &dyn Fn(&str) -> bool) -> Contents {
+    fn visit(&mut self, change_set: &str, prefix: &str, inherits: &dyn Fn(&str) -> bool, is_edited: bool) -> Contents {
         let reading = match too_deep(prefix).and_then(|()| pages(self.facts, change_set, true)) {
             Ok(reading) => reading,
             Err(missing) => return missing.into(),
         };
         self.visited.insert(change_set.to_owned());
         let (page, is_root) = (reading.first, prefix.is_empty());
-        let has_secrets = page.parameters.iter().any(|setting| setting.value == MASK || inherits(&setting.key));
+        let has_secrets = reading.has_secrets(inherits);
         let lacks_fate =
             |change: &Change| change.fate.is_none() && change.loss().is_some() && holds_data(&change.resource_type);
         // A child's templates cost three more calls, so they are read only where they settle something.
-        let wanted = is_root || has_secrets || reading.changes.iter().any(|(change, _)| lacks_fate(change));
-        let mut sides = wanted.then(|| self.sides(page, prefix, inherits));
-        if let Some(Ok(sides)) = &mut sides {
-            reading.changes.iter().for_each(|(change, _)| sides.carry(change));
-        }
+        let wanted = is_edited || has_secrets || reading.changes.iter().any(|(change, _)| lacks_fate(change));
+        let sides = wanted.then(|| self.sides(&reading, prefix, inherits));
         let known = sides.as_ref().and_then(|sides| sides.as_ref().ok());
+        if is_root {
+            self.summarise(page, known);
+        }
+        match sides.as_ref().filter(|_| is_edited && page.change_set.status == "CREATE_COMPLETE") {
+            Some(Ok(sides)) => {
+                self.review.outputs.extend(sides.output_differences());
+                self.review.template.extend(sides.template_differences());
+            }
+            Some(Err(Missing::Failed(why))) if !self.review.notes.iter().any(|note| note.starts_with(UNSHOWN)) => {
+                self.review.notes.push(format!("{UNSHOWN} {why}"))
+            }
+            _ => {}
+        }
         let failures_before = self.review.failures.len();
         for (mut change, child) in reading.changes {
             if matches!(change.action, Action::Add | Action::Import) && !change.affects_access() {
@@ -111,19 +133,12 @@ impl<'a> Assembly<'a> {
                 None if has_secrets => change.properties.iter_mut().for_each(|p| p.withhold()),
                 None => {}
             }
-            let passed =
-                known.filter(|_| change.is_nested_stack()).map(|sides| sides.property(&change.path, "Parameters"));
-            let passes_secret = |key: &str| match &passed {
-                Some(passed) => passed.iter().any(|side| symbol::is_secret(symbol::entry(side, key))),
-                None => has_secrets,
-            };
+            let passed = known.filter(|_| change.is_nested_stack()).map(|sides| sides.passes_secret(&change.path));
+            let passes_secret = |key: &str| passed.as_ref().map_or(has_secrets, |passes| passes(key));
             change.path.insert_str(0, prefix);
             self.add(change, child, &passes_secret);
         }
         self.explain(page, prefix, failures_before);
-        if is_root {
-            self.summarise(page, sides);
-        }
         match reading.rest {
             Some(Missing::Failed(why)) if is_root => {
                 self.review.notes.push(format!("Some changes could not be read. {why}"));
@@ -146,6 +161,7 @@ impl<'a> Assembly<'a> {
         {
             return self.review.changes.extend(change.with_holdings(self.facts));
         }
+        let is_edited = is_edited(&change);
         if change.is_nested_stack() {
             let settings = described.and_then(Result::ok).map_or(&[][..], |page| &page.parameters);
             change.guard_parameters(|key| settings.iter().any(|setting| setting.key == key && setting.value != MASK));
@@ -154,7 +170,7 @@ impl<'a> Assembly<'a> {
         let (row, prefix) = (self.review.changes.len(), format!("{}/", change.path));
         self.review.changes.push(change);
         if let Some(child) = child.filter(|child| !self.visited.contains(child)) {
-            self.review.changes[row].contents = Some(self.visit(&child, &prefix, passes_secret));
+            self.review.changes[row].contents = Some(self.visit(&child, &prefix, passes_secret, is_edited));
         }
     }
 
@@ -164,14 +180,40 @@ impl<'a> Assembly<'a> {
         Ok(Some(stack).filter(|stack| stack.summary.status != Status::ReviewInProgress))
     }
 
-    fn sides(&self, page: &'a Page, prefix: &str, inherits: &dyn Fn(&str) -> bool) -> Result<Sides<'a>, Missing> {
+    /// The stack before and after, knowing what its changes and its nested stacks' outputs do to the rest.
+    fn sides(
+        &self,
+        reading: &Reading<'a>,
+        prefix: &str,
+        inherits: &dyn Fn(&str) -> bool,
+    ) -> Result<Sides<'a>, Missing> {
+        let mut sides = self.templates(reading.first, prefix, inherits)?;
+        let rows: HashMap<&str, _> = reading.changes.iter().map(|row| (&*row.0.path, row)).collect();
+        let inner = |child: &Option<String>| too_deep(prefix).and(pages(self.facts, child.as_ref()?, true)).ok();
+        for (change, child) in &reading.changes {
+            let is_idle = |inner: Reading| inner.changes.is_empty() && inner.rest.is_none();
+            if change.action != Action::Modify || is_edited(change) || !inner(child).is_some_and(is_idle) {
+                sides.carry(change);
+            }
+        }
+        // In order, since one nested stack's output is often the next one's parameter.
+        for (change, child) in sides.new.order().unwrap_or_default().iter().filter_map(|name| rows.get(name)) {
+            let is_wanted = is_edited(change) || sides.confidants.contains(&*change.path);
+            let Some(inner) = is_wanted.then(|| inner(child)).flatten() else { continue };
+            let prefix = format!("{prefix}{}/", change.path);
+            if let Ok(child) = self.sides(&inner, &prefix, &sides.passes_secret(&change.path)) {
+                sides.adopt(&change.path, &child);
+            }
+        }
+        Ok(sides)
+    }
+
+    fn templates(&self, page: &Page, prefix: &str, inherits: &dyn Fn(&str) -> bool) -> Result<Sides<'a>, Missing> {
         let id = StackId::new(&page.change_set.stack_id);
-        let template = |stage| self.facts.template(Need::Template(id.clone(), stage));
-        let proposed = template(Stage::Proposed(page.change_set.id.clone()));
-        let deployed = self
-            .deployed(page)?
-            .map(|stack| template(Stage::Processed).map(|template| (stack, template)))
-            .transpose()?;
+        // Both are asked for at once, although a stack that is yet to be created has only one.
+        let [proposed, previous] = [Stage::Proposed(page.change_set.id.clone()), Stage::Processed]
+            .map(|stage| self.facts.template(Need::Template(id.clone(), stage)));
+        let deployed = self.deployed(page)?.map(|stack| previous.map(|template| (stack, template))).transpose()?;
         let inputs = page.parameters.iter().map(|setting| {
             let value = (setting.value != MASK).then(|| setting.value.as_str().into());
             let secret = value.is_none() || inherits(&setting.key);
@@ -195,7 +237,7 @@ impl<'a> Assembly<'a> {
             && let Ok(child_page) =
                 self.facts.page(Need::Page { change_set: child.to_owned(), token: None, values: true })
         {
-            self.visit(child, &format!("{prefix}{}/", child_page.change_set.stack_name), &|_| true);
+            self.visit(child, &format!("{prefix}{}/", child_page.change_set.stack_name), &|_| true, false);
         }
         if set.has_failed() && self.review.failures[failures_before..].iter().all(|failure| failure.warning) {
             let path = prefix.trim_end_matches('/').to_owned();
@@ -220,34 +262,21 @@ impl<'a> Assembly<'a> {
         }
     }
 
-    /// What CloudFormation's list leaves out.
-    fn summarise(&mut self, page: &Page, sides: Option<Result<Sides, Missing>>) {
+    /// The root's change set, with the changes to its parameters and tags.
+    fn summarise(&mut self, page: &Page, known: Option<&Sides>) {
         let (deployed, set) = (self.deployed(page), &page.change_set);
         let review = &mut self.review;
         review.stack_name.clone_from(&set.stack_name);
         review.change_set = Some(set.clone());
         review.capabilities.clone_from(&page.capabilities);
         review.drift.clone_from(&page.drift);
-        if set.status != "CREATE_COMPLETE" {
-            return;
-        }
-        let known = sides.as_ref().and_then(|sides| sides.as_ref().ok());
-        if let Ok(deployed) = deployed {
+        if let (Ok(deployed), "CREATE_COMPLETE") = (deployed, &*set.status) {
             let before = deployed.map_or(&[][..], |stack| &stack.parameters);
             review.parameters = parameter_differences(before, &page.parameters, known);
             // A change set that was given no tags keeps the stack's.
             if !page.tags.is_empty() {
                 review.tags = tag_differences(deployed.map_or(&[], |stack| &stack.tags), &page.tags);
             }
-        }
-        match sides {
-            Some(Ok(sides)) => {
-                (review.outputs, review.template) = (sides.output_differences(), sides.template_differences())
-            }
-            Some(Err(Missing::Failed(why))) => {
-                review.notes.push(format!("Changes to outputs and the template are not shown. {why}"))
-            }
-            _ => {}
         }
     }
 }

@@ -7,9 +7,9 @@ use std::sync::LazyLock;
 use serde_json::Value;
 
 use super::{Action, Change, Difference, Fate, MASK, Replacement};
-use crate::stack::{Details, Parameter as Setting};
+use crate::stack::{Details, NESTED_STACK, Parameter as Setting};
 use crate::template::symbol::{self, Differs, Symbol};
-use crate::template::{Malformed, Parameter, Scope, Template, decided, one_or_many};
+use crate::template::{Malformed, Parameter, Scope, Template, decided, entries, is_function, one_or_many, references};
 
 /// A parameter's value in the coming deployment.
 #[derive(Clone, Debug, Default)]
@@ -38,16 +38,18 @@ pub(super) struct Sides<'a> {
     pub old: Scope<'a>,
     pub new: Scope<'a>,
     pub secrets: BTreeSet<&'a str>,
+    /// The resources that are given a secret, and so may give it back.
+    pub confidants: BTreeSet<&'a str>,
     prefix: String,
     deployed: Option<&'a Details>,
 }
 
 /// An output on both sides; null where it is absent.
-pub(super) struct Output<'a> {
-    pub key: &'a str,
-    pub before: Value,
-    pub after: Value,
-    pub changes: bool,
+struct Output<'a> {
+    key: &'a str,
+    before: Value,
+    after: Value,
+    changes: bool,
 }
 
 impl<'a> Sides<'a> {
@@ -76,7 +78,48 @@ impl<'a> Sides<'a> {
         let after = template.parameters().map(|p| value(p, inputs.get(p.name).or(Some(&kept)))).chain(pseudo.clone());
         let old = Scope::new(previous, place.prefix, before.collect())?;
         let new = Scope::new(template, place.prefix, after.collect())?;
-        Ok(Self { old, new, secrets, prefix: place.prefix.to_owned(), deployed })
+        let mut sides =
+            Self { old, new, secrets, confidants: BTreeSet::new(), prefix: place.prefix.to_owned(), deployed };
+        if !sides.secrets.is_empty() {
+            for name in [sides.old.order()?, sides.new.order()?].concat() {
+                sides.hide_echoes(name);
+            }
+        }
+        Ok(sides)
+    }
+
+    /// A secret can come back as the attribute named like its property, or as any output of a nested stack.
+    fn hide_echoes(&mut self, logical_id: &'a str) {
+        let bodies = [&self.old, &self.new].map(|scope| &scope.template.root()["Resources"][logical_id]);
+        let is_tainted = |name| self.secrets.contains(name) || self.confidants.contains(name);
+        if !bodies.into_iter().flat_map(references).any(is_tainted) {
+            return;
+        }
+        let is_stack = bodies.iter().any(|body| body["Type"] == NESTED_STACK);
+        for properties in self.property(logical_id, "Properties").iter().filter(|all| symbol::is_secret(all)) {
+            self.confidants.insert(logical_id);
+            let named = entries(properties).iter().filter(|(_, value)| symbol::is_secret(value));
+            let whole = (is_stack || properties.is_string()).then(|| logical_id.to_owned());
+            for reference in named.map(|(name, _)| format!("{logical_id}.{name}")).chain(whole) {
+                self.old.hide(reference.clone());
+                self.new.hide(reference);
+            }
+        }
+    }
+
+    /// Makes the outputs of a nested stack known here.
+    pub fn adopt(&mut self, logical_id: &str, child: &Sides) {
+        for Output { key, before, after, .. } in child.outputs() {
+            let reference = format!("{logical_id}.Outputs.{key}");
+            self.old.set(reference.clone(), before);
+            self.new.set(reference, if after.is_null() { Symbol::Unknown.of(key) } else { after });
+        }
+    }
+
+    /// Whether a nested stack is given a secret for a parameter.
+    pub fn passes_secret(&self, logical_id: &str) -> impl Fn(&str) -> bool + use<> {
+        let passed = self.property(logical_id, "Parameters");
+        move |key| passed.iter().any(|side| symbol::is_secret(symbol::entry(side, key)))
     }
 
     /// Makes what refers to a changed resource change with it.
@@ -125,7 +168,16 @@ impl<'a> Sides<'a> {
     pub fn property(&self, logical_id: &str, name: &str) -> [Value; 2] {
         [&self.old, &self.new].map(|scope| {
             let body = &scope.template.root()["Resources"][logical_id];
-            scope.evaluate(body["Properties"].get(name).unwrap_or(&body[name]))
+            match body["Properties"].get(name) {
+                Some(written) => scope.evaluate(written),
+                None if name == "Properties" || is_attribute(name) && !body[name].is_null() => {
+                    scope.evaluate(&body[name])
+                }
+                None if is_function(&body["Properties"]) => {
+                    symbol::entry(&scope.evaluate(&body["Properties"]), name).clone()
+                }
+                None => Value::Null,
+            }
         })
     }
 
@@ -144,7 +196,7 @@ impl<'a> Sides<'a> {
         }
     }
 
-    pub fn both(&self, section: &str) -> BTreeSet<&'a str> {
+    fn both(&self, section: &str) -> BTreeSet<&'a str> {
         let templates = [self.old.template, self.new.template];
         templates.into_iter().flat_map(|template| template.section(section).keys()).map(String::as_str).collect()
     }
@@ -163,7 +215,7 @@ impl<'a> Sides<'a> {
     }
 
     /// With the deployed value in place of the expression wherever that is known and is no secret.
-    pub fn outputs(&self) -> Vec<Output<'a>> {
+    fn outputs(&self) -> Vec<Output<'a>> {
         let output = |key: &'a str| {
             let [before, after] = self.output_part(key, "/Value");
             let changes = symbol::differs(&before, &after) != Differs::No;
@@ -234,6 +286,11 @@ impl<'a> Sides<'a> {
         }
         differences
     }
+}
+
+/// Whether an edit to this key of a resource updates it, as one to `Metadata` does.
+pub(super) fn is_attribute(key: &str) -> bool {
+    !["Type", "Properties", "Condition", "DependsOn", "Description"].contains(&key)
 }
 
 /// A difference between evaluated values, fit to show, with what causes it.

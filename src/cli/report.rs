@@ -29,7 +29,7 @@ pub async fn run(context: &mut Context, args: Args) -> Outcome {
     let timeline = Timeline::of(&snapshot.tree, &dependencies, now);
     let text = match context.is_json() {
         true => text::json_line(&report::report_json(&snapshot, &timeline, &evidence, now)),
-        false => report::markdown_with(&snapshot, &timeline, &evidence, now),
+        false => report::markdown(&snapshot, &timeline, &evidence, now),
     };
     match args.file {
         Some(path) => {

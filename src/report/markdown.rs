@@ -12,11 +12,7 @@ const WIDTH: usize = 110;
 const WHOLE_TIMELINE: usize = 60;
 const MOST_EVENTS: usize = 60;
 
-pub fn markdown(snapshot: &Snapshot, timeline: &Timeline, now: Time) -> String {
-    markdown_with(snapshot, timeline, &[], now)
-}
-
-pub fn markdown_with(snapshot: &Snapshot, timeline: &Timeline, evidence: &[Evidence], now: Time) -> String {
+pub fn markdown(snapshot: &Snapshot, timeline: &Timeline, evidence: &[Evidence], now: Time) -> String {
     let tree = &*snapshot.tree;
     let mut parts = vec![format!("# {}: {}", code(tree.id().name()), outcome(tree)), facts(tree, now)];
     parts.extend(present::findings(snapshot).iter().chain(&present::waiting_for(tree, now)).map(section));

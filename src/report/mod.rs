@@ -10,7 +10,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 pub use json::{diagnosis_json, report_json, timeline_json};
-pub use markdown::{markdown, markdown_with};
+pub use markdown::markdown;
 pub use replay::Replay;
 pub use saved::OpenError;
 

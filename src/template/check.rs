@@ -24,10 +24,15 @@ impl Template {
         if let Some(duplicate) = &self.document.duplicate {
             return Err(duplicate.clone());
         }
+        let is_whole = !self.is_expanded_later();
         for (section, needed) in [("Parameters", "Type"), ("Resources", "Type"), ("Outputs", "Value")] {
             for (name, body) in self.section(section).iter().filter(|(name, _)| !name.starts_with("Fn::")) {
                 let present = if needed == "Type" { body[needed].is_string() } else { !body[needed].is_null() };
-                let problem = if present { self.undefined_in(body) } else { Some(format!("has no {needed}")) };
+                let problem = if present {
+                    is_whole.then(|| self.undefined_in(body)).flatten()
+                } else {
+                    Some(format!("has no {needed}"))
+                };
                 if let Some(problem) = problem.filter(|_| body.get("Fn::Transform").is_none()) {
                     return Err(self.document.error(&[section, name], format!("{name} {problem}")));
                 }
@@ -52,7 +57,7 @@ impl Template {
         let attributes = self.resources().filter_map(|resource| {
             entries(resource.body).keys().find_map(|name| check(&["Resources", resource.logical_id], name, ATTRIBUTES))
         });
-        let types = self.parameters().filter_map(|parameter| {
+        let mut types = self.parameters().filter_map(|parameter| {
             let name = parameter.parameter_type();
             let is_known = ["String", "Number", "CommaDelimitedList"].contains(&name)
                 || name.starts_with("List<")
@@ -60,7 +65,7 @@ impl Template {
             let message = format!("\"{name}\" is not a parameter type, such as String, Number or CommaDelimitedList");
             (!is_known).then(|| self.document.error(&["Parameters", parameter.name], message))
         });
-        sections.chain(attributes).filter(|_| !self.is_expanded_later()).chain(types).next()
+        sections.chain(attributes).next().filter(|_| !self.is_expanded_later()).or_else(|| types.next())
     }
 
     fn undefined_in(&self, body: &Value) -> Option<String> {
@@ -78,7 +83,7 @@ impl Template {
                 ("condition", name, did_you_mean(name, conditions.keys().map(String::as_str)))
             }
         };
-        (!self.is_expanded_later()).then(|| format!("refers to {name}, but there is no such {kind}{hint}"))
+        Some(format!("refers to {name}, but there is no such {kind}{hint}"))
     }
 
     pub(super) fn condition_order(&self) -> Result<Vec<&str>, Malformed> {

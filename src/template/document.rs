@@ -13,8 +13,8 @@ use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
 /// Four times what CloudFormation accepts, since a transform's output can be larger than its input.
-pub const MAX_BYTES: usize = 4 << 20;
-pub const MAX_DEPTH: usize = 100;
+const MAX_BYTES: usize = 4 << 20;
+const MAX_DEPTH: usize = 100;
 /// What a value weighs beside its text when aliases are counted against `MAX_BYTES`.
 const NODE_BYTES: usize = 16;
 
@@ -38,8 +38,8 @@ pub struct Document {
     /// Of the keys and items in the top two levels.
     positions: HashMap<Vec<String>, Position>,
     text: String,
-    /// The text under each `TemplateURL` key, and the characters that it takes up.
-    links: Vec<(String, Range<usize>)>,
+    /// The text under each `TemplateURL` key, the characters that it takes up, and whether they are a block scalar's.
+    links: Vec<(String, Range<usize>, bool)>,
 }
 
 /// How to read an unquoted `yes`, `Off` or `True`.
@@ -73,9 +73,11 @@ impl Document {
     /// would turn numbers into strings and lose the comments.
     pub fn relinked(&self, urls: &HashMap<String, String>) -> String {
         let mut text: Vec<char> = self.text.chars().collect();
-        for (link, span) in self.links.iter().rev() {
+        for (link, span, is_block) in self.links.iter().rev() {
             if let Some(url) = urls.get(link) {
-                text.splice(span.clone(), json!(url).to_string().chars());
+                let blank = text[span.clone()].iter().rev().take_while(|c| c.is_whitespace()).count();
+                let written = if *is_block { url.clone() } else { json!(url).to_string() };
+                text.splice(span.start..span.end - blank, written.chars());
             }
         }
         text.into_iter().collect()
@@ -264,6 +266,7 @@ impl<'a> Reader<'a> {
             self.bytes += key.len();
             let event = self.next()?;
             let span = event.1.index()..self.end;
+            let is_block = matches!(event.0, Event::Scalar(_, ScalarStyle::Literal | ScalarStyle::Folded, ..));
             match self.child(&key, at, event, depth)? {
                 Value::Array(sources) if key == "<<" && style == ScalarStyle::Plain => merged.extend(sources),
                 source if key == "<<" && style == ScalarStyle::Plain => merged.push(source),
@@ -272,7 +275,7 @@ impl<'a> Reader<'a> {
                         self.document.duplicate = Some(self.error(at, format!("{key} is given twice; keep one")));
                     }
                     if let ("TemplateURL", Value::String(link)) = (key.as_str(), &value) {
-                        self.document.links.push((link.clone(), span));
+                        self.document.links.push((link.clone(), span, is_block));
                     }
                     entries.insert(key, value);
                 }

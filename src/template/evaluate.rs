@@ -1,7 +1,7 @@
 //! Resolves a template's functions as far as they can be without deploying it. The rest becomes symbols.
 
 use std::cell::Cell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 
@@ -21,6 +21,8 @@ pub struct Scope<'a> {
     values: HashMap<String, Value>,
     /// How the attributes of a resource that are not in `values` behave; `Fixed` if it is not here.
     attributes: HashMap<String, Symbol>,
+    /// The attributes that may hold a NoEcho value, by `Name.Attribute`, or by `Name` for all of a resource's.
+    hidden: HashSet<String>,
     conditions: HashMap<&'a str, Value>,
     output: Cell<usize>,
 }
@@ -28,8 +30,8 @@ pub struct Scope<'a> {
 impl<'a> Scope<'a> {
     /// `values` holds the parameters and pseudo parameters.
     pub fn new(template: &'a Template, prefix: &str, values: HashMap<String, Value>) -> Result<Self, Malformed> {
-        let (attributes, conditions, output) = Default::default();
-        let mut scope = Self { template, prefix: prefix.to_owned(), values, attributes, conditions, output };
+        let (attributes, hidden, conditions, output) = Default::default();
+        let mut scope = Self { template, prefix: prefix.to_owned(), values, attributes, hidden, conditions, output };
         for name in template.condition_order()? {
             if let Some(definition) = template.section("Conditions").get(name) {
                 scope.conditions.insert(name, scope.test(definition));
@@ -44,8 +46,19 @@ impl<'a> Scope<'a> {
 
     /// Makes `name` or `name.attribute` a symbol.
     pub fn set_symbol(&mut self, reference: String, symbol: Symbol) {
-        let value = symbol.of(&format!("{}{reference}", self.prefix));
+        let value = self.symbol_for(&reference, symbol);
         self.set(reference, value);
+    }
+
+    /// Makes the symbol for `name.attribute`, or those for all attributes of `name`, secret.
+    pub fn hide(&mut self, reference: String) {
+        self.hidden.insert(reference);
+    }
+
+    fn symbol_for(&self, reference: &str, symbol: Symbol) -> Value {
+        let is_hidden = |(name, _)| self.hidden.contains(name) || self.hidden.contains(reference);
+        let text = format!("{}{reference}", self.prefix);
+        if reference.split_once('.').is_some_and(is_hidden) { symbol.secret(&text) } else { symbol.of(&text) }
     }
 
     pub fn set_attributes(&mut self, logical_id: &str, symbol: Symbol) {
@@ -103,6 +116,12 @@ impl<'a> Scope<'a> {
         value
     }
 
+    /// For a function whose result can dwarf its arguments, and so is counted before it is made.
+    fn affords(&self, bytes: usize) -> bool {
+        self.output.set(self.output.get() + bytes);
+        self.output.get() <= MAX_OUTPUT
+    }
+
     fn condition(&self, name: &str) -> Value {
         self.metered(|| self.conditions.get(name).cloned().unwrap_or_else(|| Symbol::Unknown.of(name)))
     }
@@ -135,7 +154,7 @@ impl<'a> Scope<'a> {
             _ if self.template.resource(name).is_some() || name.starts_with("AWS::") => Symbol::Fixed,
             _ => Symbol::Unknown,
         };
-        self.values.get(&key).cloned().unwrap_or_else(|| symbol.of(&format!("{}{key}", self.prefix)))
+        self.values.get(&key).cloned().unwrap_or_else(|| self.symbol_for(&key, symbol))
     }
 
     fn call(&self, name: &str, argument: &Value) -> Value {
@@ -169,13 +188,15 @@ impl<'a> Scope<'a> {
                 let attribute = path.iter().map(concrete).collect::<Option<Vec<_>>>();
                 text(0).zip(attribute).map(|(name, attribute)| self.reference(name, Some(&attribute.join("."))))
             }
-            ("Fn::Join", [Value::String(separator), Value::Array(items)]) => {
-                self.output.set(self.output.get() + separator.len() * items.len());
-                self.within_limit()
-                    .ok()
-                    .map(|()| dynamic(items.iter().map(describe).collect::<Vec<_>>().join(separator)))
+            ("Fn::Join", [Value::String(separator), Value::Array(items)])
+                if self.affords(separator.len() * items.len()) =>
+            {
+                Some(dynamic(items.iter().map(describe).collect::<Vec<_>>().join(separator)))
             }
-            ("Fn::Split", _) => text(0).zip(text(1)).map(|(separator, text)| text.split(separator).collect()),
+            ("Fn::Split", _) => text(0).zip(text(1)).and_then(|(separator, text)| {
+                self.affords(text.matches(separator).count() * size_of::<Value>())
+                    .then(|| text.split(separator).collect())
+            }),
             ("Fn::Select", [_, Value::Array(items)]) => {
                 text(0).and_then(|index| items.get(index.parse::<usize>().ok()?)).cloned()
             }

@@ -78,6 +78,19 @@ mod tests {
     }
 
     #[test]
+    fn relinks_a_link_however_it_is_written() {
+        let urls = [("a.yaml".to_owned(), "https://b/k".to_owned())].into();
+        for link in
+            [">-\n      a.yaml", "|- # >\n      a.yaml\n", "\n      a.yaml", "!!str a.yaml # c", "*link", "&b a.yaml"]
+        {
+            let text = format!("Link: &link a.yaml\nResources:\n  A:\n    TemplateURL: {link}\n    Next: 1\n");
+            let relinked = Template::parse("t", &text).unwrap().document().relinked(&urls);
+            let body = Template::parse("t", &relinked).map(|template| template.root()["Resources"]["A"].clone());
+            assert_eq!(body, Ok(serde_json::json!({"TemplateURL": "https://b/k", "Next": "1"})), "{relinked}");
+        }
+    }
+
+    #[test]
     fn links_are_relative_to_the_file_that_holds_them() {
         assert_eq!(Location::new("a/root.yaml").join("./b/c.yaml"), Some(Location::new("a/b/c.yaml")));
         assert_eq!(Location::new("https://b/root.yaml").join("c.yaml"), None);

@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 use serde_json::{Map, Value};
 
 pub use check::{MAX_TEMPLATE_BYTES, did_you_mean};
-pub use document::{Booleans, Document, MAX_BYTES, Malformed};
+pub use document::{Booleans, Document, Malformed};
 pub use evaluate::{Scope, decided};
 pub use location::{Location, MAX_NESTING, MAX_STACKS};
 pub use parameter::Parameter;
@@ -141,6 +141,10 @@ pub fn one_or_many(value: &Value) -> &[Value] {
         Value::Array(items) => items,
         one => std::slice::from_ref(one),
     }
+}
+
+pub fn is_function(value: &Value) -> bool {
+    function(value).is_some()
 }
 
 /// The name and argument of an intrinsic function.

@@ -42,7 +42,7 @@ impl Symbol {
         format!("{}{text}{END}", self.mark()).into()
     }
 
-    /// Stands for a NoEcho parameter, whose value is never evaluated.
+    /// Stands for a NoEcho parameter or for what repeats one. Its value is never evaluated.
     pub fn secret(self, name: &str) -> Value {
         self.of(&format!("{SECRET}NoEcho {name}"))
     }

@@ -1,11 +1,7 @@
 //! A line of toned text that both the monitor and the commands can paint. Inert by construction.
 
 use std::fmt;
-use std::ops::Range;
 
-use textwrap::WordSeparator;
-use textwrap::core::break_words;
-use textwrap::wrap_algorithms::wrap_first_fit;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
@@ -91,13 +87,8 @@ impl Line {
         if self.width() <= cells {
             return self;
         }
-        let text = self.to_string();
-        let mut used = 0;
-        let cut = text.grapheme_indices(true).find(|(_, grapheme)| {
-            used += grapheme.width();
-            used >= cells
-        });
-        let kept = self.slice(0..cut.map_or(text.len(), |(at, _)| at));
+        let graphemes = self.graphemes();
+        let kept = self.slice(&graphemes[..fitting(&graphemes, cells.saturating_sub(1))]);
         let tone = kept.spans.last().map_or(Tone::Dim, |span| span.tone);
         kept.with(tone, if cells == 0 { "" } else { "…" })
     }
@@ -107,37 +98,57 @@ impl Line {
         self.clipped(cells).padded(cells)
     }
 
-    /// Broken at spaces, and inside words that are too long, into lines of at most `cells`.
+    /// Broken at spaces, and inside words that are too long, into lines of at most `cells` or of one character.
     pub fn wrapped(&self, cells: usize) -> Vec<Line> {
         if self.width() <= cells {
             return vec![self.clone()];
         }
-        let hang = self.hang.min(cells / 2);
-        let rest = (cells - hang).max(2);
-        let text = self.to_string();
-        let words = break_words(WordSeparator::AsciiSpace.find_words(&text), rest);
-        let mut start = 0;
-        let rows = wrap_first_fit(&words, &[cells as f64, rest as f64]);
-        rows.iter()
-            .map(|row| {
-                let end = start + row.iter().map(|word| word.len() + word.whitespace.len()).sum::<usize>();
-                let piece = self.slice(start..end - row.last().map_or(0, |word| word.whitespace.len()));
-                let indent = if start == 0 { 0 } else { hang };
-                start = end;
-                piece.indented(indent)
-            })
+        let (graphemes, mut rows) = (self.graphemes(), Vec::new());
+        let is_ink = |grapheme: &Grapheme| grapheme.text != " ";
+        let mut rest = &graphemes[..];
+        while let Some(first) = rest.first() {
+            let hang = self.hang.min(cells / 2).min(cells.saturating_sub(first.text.width()));
+            let indent = if rows.is_empty() { 0 } else { hang };
+            let fit = fitting(rest, cells - indent).max(1);
+            let space = rest.get(..=fit).and_then(|reach| reach.iter().rposition(|grapheme| !is_ink(grapheme)));
+            let (row, after) = rest.split_at(space.filter(|at| rest[..*at].iter().any(is_ink)).unwrap_or(fit));
+            rows.push(self.slice(&row[..row.iter().rposition(is_ink).map_or(0, |last| last + 1)]).indented(indent));
+            rest = &after[after.iter().position(is_ink).unwrap_or(after.len())..];
+        }
+        rows
+    }
+
+    fn graphemes(&self) -> Vec<Grapheme<'_>> {
+        let spans = self.spans.iter().enumerate();
+        spans
+            .flat_map(|(span, Span { text, .. })| text.graphemes(true).map(move |text| Grapheme { span, text }))
             .collect()
     }
 
-    fn slice(&self, bytes: Range<usize>) -> Line {
-        let mut offset = 0;
-        self.spans.iter().fold(Line::default(), |line, span| {
-            let within = |at: usize| at.saturating_sub(offset).min(span.text.len());
-            let piece = &span.text[within(bytes.start)..within(bytes.end)];
-            offset += span.text.len();
-            line.with(span.tone, piece)
-        })
+    /// Spans stay apart, since two characters that meet can be wider than they were.
+    fn slice(&self, graphemes: &[Grapheme]) -> Line {
+        let span = |run: &[Grapheme]| Span {
+            tone: self.spans[run[0].span].tone,
+            text: run.iter().map(|grapheme| grapheme.text).collect(),
+        };
+        Line { spans: graphemes.chunk_by(|a, b| a.span == b.span).map(span).collect(), hang: 0 }
     }
+}
+
+/// What a terminal draws as one character, and the index of its span.
+struct Grapheme<'a> {
+    span: usize,
+    text: &'a str,
+}
+
+/// How many of the first graphemes fit in `cells`.
+fn fitting(graphemes: &[Grapheme], cells: usize) -> usize {
+    let mut used = 0;
+    let fits = |grapheme: &&Grapheme| {
+        used += grapheme.text.width();
+        used <= cells
+    };
+    graphemes.iter().take_while(fits).count()
 }
 
 impl fmt::Display for Line {

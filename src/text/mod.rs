@@ -96,9 +96,12 @@ pub fn shell_command<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> Strin
 
 /// The candidates that `typed` may be a slip for, likeliest first.
 pub fn near<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    // No name in AWS is longer, and a comparison costs the product of the two lengths.
+    const LONGEST: usize = 255;
     let typed = typed.to_lowercase();
     let mut scored: Vec<(f64, &str)> = candidates
         .into_iter()
+        .filter(|candidate| candidate.len().max(typed.len()) <= LONGEST)
         .map(|candidate| {
             let lower = candidate.to_lowercase();
             let floor = if lower.contains(&typed) { 0.6 } else { 0.0 };
@@ -145,5 +148,6 @@ mod tests {
     fn slips_find_their_name() {
         assert_eq!(near("shpo", ["billing", "shop", "search"]), ["shop"]);
         assert_eq!(near("shop", ["billing", "shop-production"]), ["shop-production"]);
+        assert_eq!(near(&"a".repeat(300_000), [&*"a".repeat(300_001)]), [""; 0]);
     }
 }

@@ -7,6 +7,7 @@ mod credentials;
 mod diff;
 mod evidence;
 mod faults;
+mod fuzz;
 mod ministack_plan;
 mod ministack_recovery;
 mod monitor;

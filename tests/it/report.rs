@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::faults::each_seed;
 use crate::support::{cfntop, scenario, settle};
 
-fn open(files: &[&[u8]]) -> Result<Replay, String> {
+pub fn open(files: &[&[u8]]) -> Result<Replay, String> {
     let folder = tempfile::tempdir().unwrap();
     let paths: Vec<PathBuf> = (0..files.len()).map(|index| folder.path().join(format!("{index}.json"))).collect();
     paths.iter().zip(files).for_each(|(path, bytes)| fs::write(path, bytes).unwrap());

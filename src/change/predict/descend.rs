@@ -60,13 +60,7 @@ impl<'a> Prediction<'a> {
         }
         child.run()?;
         self.stacks = child.stacks;
-        for output in child.sides.outputs() {
-            let reference = format!("{}.Outputs.{}", change.logical_id(), output.key);
-            self.sides.old.set(reference.clone(), output.before);
-            self.sides
-                .new
-                .set(reference, if output.after.is_null() { Symbol::Unknown.of(output.key) } else { output.after });
-        }
+        self.sides.adopt(change.logical_id(), &child.sides);
         // The templates have been compared; where they are kept makes no difference.
         change.properties.retain(|property| property.name != "TemplateURL");
         change.guard_parameters(|name| !child.sides.secrets.contains(name));

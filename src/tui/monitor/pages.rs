@@ -113,7 +113,7 @@ impl Monitor {
         let name: String =
             snapshot.tree.id().name().chars().filter(|c| c.is_ascii_alphanumeric() || *c == '-').collect();
         let path = PathBuf::from(format!("{name}-{}.md", self.now().format("%Y%m%d-%H%M%S")));
-        let markdown = report::markdown(snapshot, &self.timeline.of(snapshot, self.now()), self.now());
+        let markdown = report::markdown(snapshot, &self.timeline.of(snapshot, self.now()), &[], self.now());
         match report::save_new(&path, &markdown) {
             Ok(()) => shell.say(Tone::Good, format!("Wrote {}", std::path::absolute(&path).unwrap_or(path).display())),
             Err(error) => shell.alert(error),

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::facts::Missing;
 use super::nested::too_deep;
 use super::parameters::{parameter_differences, tag_differences};
-use super::sides::{self, Input, Place, Sides};
+use super::sides::{self, Inherits, Input, Place, Sides};
 use super::{Action, Change, Contents, Difference, Facts, Failure, MASK, Need, Page, Review, Stage, holds_data};
 use crate::stack::{Details, StackId, Status};
 use crate::template::symbol;
@@ -60,12 +60,6 @@ fn pages<'a>(facts: &'a Facts, change_set: &str, values: bool) -> Result<Reading
     })
 }
 
-impl Reading<'_> {
-    fn has_secrets(&self, inherits: &dyn Fn(&str) -> bool) -> bool {
-        self.first.parameters.iter().any(|setting| setting.value == MASK || inherits(&setting.key))
-    }
-}
-
 /// Whether a nested stack gets another template or other parameters. CloudFormation lists the rest as modified too.
 fn is_edited(change: &Change) -> bool {
     change.action == Action::Modify && !change.properties.is_empty()
@@ -96,14 +90,17 @@ fn merge<'a>(detailed: Reading<'a>, plain: Reading<'a>) -> Reading<'a> {
 
 impl<'a> Assembly<'a> {
     /// Adds the rows of one change set and those below it. `inherits` says which of its parameters may be NoEcho above.
-    fn visit(&mut self, change_set: &str, prefix: &str, inherits: &dyn Fn(&str) -> bool, is_edited: bool) -> Contents {
+    fn visit(&mut self, change_set: &str, prefix: &str, inherits: Inherits, is_edited: bool) -> Contents {
         let reading = match too_deep(prefix).and_then(|()| pages(self.facts, change_set, true)) {
             Ok(reading) => reading,
             Err(missing) => return missing.into(),
         };
         self.visited.insert(change_set.to_owned());
         let (page, is_root) = (reading.first, prefix.is_empty());
-        let has_secrets = reading.has_secrets(inherits);
+        // An edit can drop a NoEcho parameter, whose value is still in the properties as they were.
+        let deployed = if is_edited { self.deployed(page) } else { Ok(None) };
+        let mut settings = deployed.iter().flatten().flat_map(|stack| &stack.parameters).chain(&page.parameters);
+        let has_secrets = settings.any(|setting| setting.value == MASK || inherits(&setting.key));
         let lacks_fate =
             |change: &Change| change.fate.is_none() && change.loss().is_some() && holds_data(&change.resource_type);
         // A child's templates cost three more calls, so they are read only where they settle something.
@@ -130,7 +127,10 @@ impl<'a> Assembly<'a> {
             }
             match known {
                 Some(sides) => restate(&mut change, sides),
-                None if has_secrets => change.properties.iter_mut().for_each(|p| p.withhold()),
+                None if has_secrets => change.properties.iter_mut().for_each(Difference::withhold),
+                None if matches!(deployed, Err(Missing::Loading)) => {
+                    change.properties.iter_mut().for_each(Difference::blank)
+                }
                 None => {}
             }
             let passed = known.filter(|_| change.is_nested_stack()).map(|sides| sides.passes_secret(&change.path));
@@ -153,7 +153,7 @@ impl<'a> Assembly<'a> {
         }
     }
 
-    fn add(&mut self, mut change: Change, child: Option<String>, passes_secret: &dyn Fn(&str) -> bool) {
+    fn add(&mut self, mut change: Change, child: Option<String>, passes_secret: Inherits) {
         let described =
             child.clone().map(|change_set| self.facts.page(Need::Page { change_set, token: None, values: true }));
         if change.action == Action::Remove
@@ -181,12 +181,7 @@ impl<'a> Assembly<'a> {
     }
 
     /// The stack before and after, knowing what its changes and its nested stacks' outputs do to the rest.
-    fn sides(
-        &self,
-        reading: &Reading<'a>,
-        prefix: &str,
-        inherits: &dyn Fn(&str) -> bool,
-    ) -> Result<Sides<'a>, Missing> {
+    fn sides(&self, reading: &Reading<'a>, prefix: &str, inherits: Inherits) -> Result<Sides<'a>, Missing> {
         let mut sides = self.templates(reading.first, prefix, inherits)?;
         let rows: HashMap<&str, _> = reading.changes.iter().map(|row| (&*row.0.path, row)).collect();
         let inner = |child: &Option<String>| too_deep(prefix).and(pages(self.facts, child.as_ref()?, true)).ok();
@@ -208,7 +203,7 @@ impl<'a> Assembly<'a> {
         Ok(sides)
     }
 
-    fn templates(&self, page: &Page, prefix: &str, inherits: &dyn Fn(&str) -> bool) -> Result<Sides<'a>, Missing> {
+    fn templates(&self, page: &Page, prefix: &str, inherits: Inherits) -> Result<Sides<'a>, Missing> {
         let id = StackId::new(&page.change_set.stack_id);
         // Both are asked for at once, although a stack that is yet to be created has only one.
         let [proposed, previous] = [Stage::Proposed(page.change_set.id.clone()), Stage::Processed]
@@ -216,11 +211,10 @@ impl<'a> Assembly<'a> {
         let deployed = self.deployed(page)?.map(|stack| previous.map(|template| (stack, template))).transpose()?;
         let inputs = page.parameters.iter().map(|setting| {
             let value = (setting.value != MASK).then(|| setting.value.as_str().into());
-            let secret = value.is_none() || inherits(&setting.key);
-            (setting.key.as_str(), Input { value, resolved: setting.resolved.clone(), secret })
+            (setting.key.as_str(), Input { value, resolved: setting.resolved.clone() })
         });
         let place = Place { prefix, name: Some(id.name()), region: id.region(), arn: Some(id.as_str()) };
-        Sides::new(place, deployed, proposed?, &inputs.collect::<HashMap<_, _>>())
+        Sides::new(place, deployed, proposed?, &inputs.collect(), inherits)
             .map_err(|error| Missing::Failed(error.to_string()))
     }
 

@@ -40,8 +40,12 @@ impl Difference {
         self.name.split(['.', '[']).next().unwrap_or_default()
     }
 
-    pub(super) fn withhold(&mut self) {
+    pub(super) fn blank(&mut self) {
         (self.before, self.after, self.previous) = (None, None, None);
+    }
+
+    pub(super) fn withhold(&mut self) {
+        self.blank();
         self.notes.push("values hidden, in case they are NoEcho".to_owned());
     }
 

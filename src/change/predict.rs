@@ -45,7 +45,8 @@ pub fn predict(facts: &Facts, question: &Question) -> Result<Review, Malformed> 
         (name.as_str(), Input { value: text(name, choice).map(Value::from), ..Input::default() })
     });
     let place = Place { prefix: "", name: Some(stack_name), region, arn };
-    let mut stack = Prediction::new(facts, place, deployed, template, location, &inputs.collect())?;
+    let sides = Sides::new(place, deployed, template, &inputs.collect(), &|_| false)?;
+    let mut stack = Prediction::new(facts, place, sides, location);
     stack.run()?;
 
     let proposed = |(key, choice): &(String, Choice)| {
@@ -93,17 +94,10 @@ struct Prediction<'a> {
 }
 
 impl<'a> Prediction<'a> {
-    fn new(
-        facts: &'a Facts,
-        place: Place<'a>,
-        deployed: Option<(&'a Details, &'a Template)>,
-        template: &'a Template,
-        location: Option<&'a Location>,
-        inputs: &HashMap<&str, Input>,
-    ) -> Result<Self, Malformed> {
-        let mut sides = Sides::new(place, deployed, template, inputs)?;
+    fn new(facts: &'a Facts, place: Place<'a>, mut sides: Sides<'a>, location: Option<&'a Location>) -> Self {
+        let template = sides.new.template;
         let listed =
-            deployed.map_or(Ok(&[][..]), |(stack, _)| facts.resources(Need::Resources(stack.summary.id.clone())));
+            sides.deployed.map_or(Ok(&[][..]), |stack| facts.resources(Need::Resources(stack.summary.id.clone())));
         let exists = |held: &&Listed| !matches!(held.status, Some(Status::DeleteComplete | Status::CreateFailed));
         let live: Option<HashMap<_, _>> =
             listed.ok().map(|all| all.iter().filter(exists).map(|held| (&*held.logical_id, held)).collect());
@@ -117,7 +111,7 @@ impl<'a> Prediction<'a> {
             }
         }
         let rewritten = [sides.old.template, template].into_iter().flat_map(|by| rewritten(by, template)).collect();
-        Ok(Self { facts, place, location, sides, live, rewritten, stacks: 1, review: Review::default() })
+        Self { facts, place, location, sides, live, rewritten, stacks: 1, review: Review::default() }
     }
 
     fn run(&mut self) -> Result<(), Malformed> {

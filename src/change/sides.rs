@@ -18,9 +18,10 @@ pub(super) struct Input {
     pub value: Option<Value>,
     /// What an SSM name stands for, if CloudFormation has looked it up.
     pub resolved: Option<String>,
-    /// NoEcho in a parent.
-    pub secret: bool,
 }
+
+/// Whether a parameter is given a value that is NoEcho in a parent.
+pub(super) type Inherits<'a> = &'a dyn Fn(&str) -> bool;
 
 /// Where a stack is or will be.
 #[derive(Clone, Copy)]
@@ -40,8 +41,8 @@ pub(super) struct Sides<'a> {
     pub secrets: BTreeSet<&'a str>,
     /// The resources that are given a secret, and so may give it back.
     pub confidants: BTreeSet<&'a str>,
+    pub deployed: Option<&'a Details>,
     prefix: String,
-    deployed: Option<&'a Details>,
 }
 
 /// An output on both sides; null where it is absent.
@@ -58,13 +59,14 @@ impl<'a> Sides<'a> {
         deployed: Option<(&'a Details, &'a Template)>,
         template: &'a Template,
         inputs: &HashMap<&str, Input>,
+        inherits: Inherits,
     ) -> Result<Self, Malformed> {
         static EMPTY: LazyLock<Template> = LazyLock::new(Template::default);
         let (deployed, previous) = deployed.map_or((None, &*EMPTY), |(details, template)| (Some(details), template));
         let setting = |name: &str| deployed?.parameters.iter().find(|setting| setting.key == name);
         let is_secret = |parameter: &Parameter| {
             parameter.is_no_echo()
-                || inputs.get(parameter.name).is_some_and(|input| input.secret)
+                || inherits(parameter.name)
                 || setting(parameter.name).is_some_and(|setting| setting.value == MASK)
         };
         let secrets: BTreeSet<_> =

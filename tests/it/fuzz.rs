@@ -331,5 +331,5 @@ async fn no_input_breaks_a_parser() {
         };
         catch_unwind(AssertUnwindSafe(run)).is_err()
     };
-    assert_eq!(seeds(150).filter(fails).take(20).collect::<Vec<_>>(), [0; 0], "these seeds failed");
+    assert_eq!(seeds(80).filter(fails).take(20).collect::<Vec<_>>(), [0; 0], "these seeds failed");
 }

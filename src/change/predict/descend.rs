@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Prediction;
 use crate::change::facts::Missing;
 use crate::change::nested::too_deep;
-use crate::change::sides::{Input, Place};
+use crate::change::sides::{Input, Place, Sides};
 use crate::change::{Change, Contents, Need, Review, Stage};
 use crate::stack::{Details, StackId};
 use crate::template::symbol::{self, Differs, Symbol, differs};
@@ -33,7 +33,6 @@ impl<'a> Prediction<'a> {
         let mut inputs = HashMap::new();
         for parameter in template.parameters() {
             let [was, is] = passed.map(|side| symbol::entry(side, parameter.name));
-            let secret = symbol::is_secret(was) || symbol::is_secret(is);
             let value = match (is, parameter.default()) {
                 (Value::Null, None) => {
                     self.fail(&change.path, format!("its parameter {} needs a value", parameter.name));
@@ -45,13 +44,14 @@ impl<'a> Prediction<'a> {
                 }
                 _ => (deployed.is_none() || differs(was, is) != Differs::No).then(|| is.clone()),
             };
-            inputs.insert(parameter.name, Input { value, resolved: None, secret });
+            inputs.insert(parameter.name, Input { value, resolved: None });
         }
         for name in entries(passed[1]).keys().filter(|name| template.parameter(name).is_none()) {
             self.fail(&change.path, format!("its template has no parameter {name}"));
         }
         let place = Place { prefix: &prefix, name: deployed.map(|(stack, _)| stack.summary.id.name()), ..self.place };
-        let mut child = Prediction::new(self.facts, place, deployed, template, Some(&location), &inputs)?;
+        let sides = Sides::new(place, deployed, template, &inputs, &self.sides.passes_secret(change.logical_id()))?;
+        let mut child = Prediction::new(self.facts, place, sides, Some(&location));
         child.stacks += self.stacks;
         if child.stacks > MAX_STACKS {
             return Err(template

@@ -66,3 +66,19 @@ fn a_change_set_that_echoes_a_noecho_value_is_masked_at_every_stage() {
     }
     assert!(shown(&account.review()).contains("public1 → public2"), "an output that holds no secret is shown");
 }
+
+#[test]
+fn a_value_stays_masked_when_its_parameter_is_dropped() {
+    let root = format!("Resources: {{Data: {{Type: '{NESTED_STACK}', Properties: {{TemplateURL: data.yaml}}}}}}");
+    let child = "Resources: {Inner: {Type: T, Properties: {A: new}}}";
+    let old = |path, resource_type, name| row(path, resource_type, &[name], ["hunter1", "new"]);
+    let rows = vec![old("Db", "T", "Url"), row("Data", NESTED_STACK, &["TemplateURL"], ["a", "b"])];
+    let pages = vec![page("app", &[], rows), page("Data", &[], vec![old("Inner", "T", "A")])];
+    let mut account = Account { pages, files: vec![("data.yaml", child.into())], ..secret_account() };
+    let mut reviews = vec![account.predict(&root, &[])];
+    for readable in [None, Some(("app", root)), Some(("Data", child.into()))] {
+        account.files.extend(readable);
+        reviews.extend(account.settle(|facts| assemble(facts, "app")));
+    }
+    reviews.iter().for_each(|review| assert!(!format!("{review:?}").contains("hunter"), "{}", shown(review)));
+}

@@ -162,7 +162,21 @@ impl<'a> Reader<'a> {
                 self.end = span.end.index();
                 Ok((event, span.start))
             }
-            Some(Err(error)) => Err(self.error(*error.marker(), error.info())),
+            Some(Err(error)) => {
+                // Text pasted from a web page has them, and they look like spaces.
+                let mut near = self
+                    .document
+                    .text
+                    .lines()
+                    .take(error.marker().line())
+                    .skip(error.marker().line().saturating_sub(2));
+                let hint = if near.any(|line| line.contains('\u{a0}')) {
+                    "; is it the no-break space here or just above?"
+                } else {
+                    ""
+                };
+                Err(self.error(*error.marker(), format!("{}{hint}", error.info())))
+            }
             None => Err(self.document.error(&[], "the text ends too early")),
         }
     }
@@ -332,6 +346,7 @@ mod tests {
     fn errors_name_the_line_and_column() {
         assert!(parse("a: 1\nb: c: d\n").unwrap_err().starts_with("t:2:5: "));
         assert_eq!(parse("{\n\"a\": 1 2}").unwrap_err(), "t:2:8: invalid JSON: expected `,` or `}`");
+        assert!(parse("a:\u{a0}1\nb: 2").unwrap_err().contains("no-break space"));
         assert!(parse("a: 1\n---\nb: 2").unwrap_err().starts_with("t:3:1: a second document"));
     }
 

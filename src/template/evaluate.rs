@@ -200,6 +200,9 @@ impl<'a> Scope<'a> {
             ("Fn::Select", [_, Value::Array(items)]) => {
                 text(0).and_then(|index| items.get(index.parse::<usize>().ok()?)).cloned()
             }
+            ("Fn::GetAZs", _) if text(0) == Some("") => {
+                Some(unresolved(Symbol::Fixed, name, &[self.reference("AWS::Region", None)]))
+            }
             ("Fn::FindInMap", _) => Some(self.find_in_map(&arguments)),
             _ => None,
         };
@@ -316,7 +319,7 @@ Test: {expression}"
             ("!Select [1, !Split ['-', !Sub '${Env}-${!x}-z']]", json!("${x}")),
             ("!Sub ['${Env}:${Db.Endpoint.Port}', {Env: local}]", json!("local:${Db.Endpoint.Port}")),
             ("!Join [':', [a, !GetAtt Db.Arn, !Ref Secret]]", json!("a:${Db.Arn}:${NoEcho Secret}")),
-            ("!Select [0, !GetAZs '']", json!("${Select(0, ${GetAZs()})}")),
+            ("!Select [0, !GetAZs '']", json!("${Select(0, ${GetAZs(${AWS::Region})})}")),
             ("!If [Hidden, a, b]", json!("${If(${Equals(${NoEcho Secret}, )}, a, b)}")),
         ];
         for (expression, expected) in cases {
@@ -329,5 +332,8 @@ Test: {expression}"
         let bomb =
             (0..30).fold("x".to_owned(), |inner, _| format!("!Sub ['${{a}}${{a}}${{a}}${{a}}', {{a: {inner}}}]"));
         assert!(evaluate(&bomb).unwrap_err().message.contains("64 MB"));
+        let megabytes =
+            (0..11).fold("x".to_owned(), |inner, _| format!("!Sub ['${{a}}${{a}}${{a}}${{a}}', {{a: {inner}}}]"));
+        assert!(evaluate(&format!("!Split [x, {megabytes}]")).unwrap_err().message.contains("64 MB"));
     }
 }

@@ -3,6 +3,7 @@
 //! A symbol is marked text inside an ordinary string, so Join and Sub carry it along, and `Sub "${A.Arn}/*"`
 //! equals `Join ["", [GetAtt A.Arn, "/*"]]`. The marks are Unicode noncharacters, which exist for such use.
 
+use indexmap::IndexSet;
 use serde_json::{Map, Value};
 
 use crate::text::without_signatures;
@@ -93,25 +94,22 @@ pub fn entry<'a>(mapping: &'a Value, key: &str) -> &'a Value {
 
 /// What makes `value` change, in words.
 pub fn causes(value: &Value) -> Vec<String> {
-    let mut causes = Vec::new();
+    let mut causes = IndexSet::new();
     any_text(value, &mut |text| {
         for (symbol, verb) in
             [(Symbol::Changes, "is new"), (Symbol::MayChange, "may change"), (Symbol::Unknown, "cannot be known")]
         {
-            for name in text.split(symbol.mark()).skip(1).filter_map(|rest| rest.split(END).next()) {
-                let cause = format!("{} {verb}", plain(name));
-                if !causes.contains(&cause) {
-                    causes.push(cause);
-                }
-            }
+            let names = text.split(symbol.mark()).skip(1).filter_map(|rest| rest.split(END).next());
+            causes.extend(names.map(|name| format!("{} {verb}", plain(name))));
         }
         false
     });
-    causes
+    causes.into_iter().collect()
 }
 
+/// A new value reads differently from the old one, so that a large property can be narrowed down to it.
 fn plain(text: &str) -> String {
-    text.replace(MARKS, "${").replace(END, "}").replace(SECRET, "")
+    text.replace(Symbol::Changes.mark(), "${new ").replace(MARKS, "${").replace(END, "}").replace(SECRET, "")
 }
 
 /// For display: keys are sorted, symbols are written as in a Sub, and presigned URLs lose their signature.

@@ -28,8 +28,12 @@ Outputs: {Db: {Value: !Ref Db}, Same: {Value: !Ref Waits}}";
         "Maybe may replace",
     ];
     assert_eq!(verdicts(&review), expected);
+    assert!(shown(&review).contains("Name  ${ByRef.Arn}/x → ${new ByRef.Arn}/x"), "{}", shown(&review));
     assert_eq!(review.changes[4].fate, Some(Fate::Retain));
-    assert_eq!(review.outputs, [Difference::new("Db", Some(json!("Db-id")), Some(json!("${Db}"))).noting("Db is new")]);
+    assert_eq!(
+        review.outputs,
+        [Difference::new("Db", Some(json!("Db-id")), Some(json!("${new Db}"))).noting("Db is new")]
+    );
     assert_eq!(review.parameters, [Difference::new("Name", Some(json!("a")), Some(json!("b")))]);
 }
 
@@ -41,7 +45,7 @@ Resources:
   B: {Type: T, Properties: {}}
   C: {Type: T, Properties: {Name: !Select [0, !GetAZs ''], Engine: !ImportValue x}}";
     let json = json!({"Resources": {
-        "C": {"Properties": {"Engine": {"Fn::ImportValue": "x"}, "Name": {"Fn::Select": ["0", {"Fn::GetAZs": ""}]}}, "Type": "T"},
+        "C": {"Properties": {"Engine": {"Fn::ImportValue": "x"}, "Name": {"Fn::Select": ["0", {"Fn::GetAZs": {"Ref": "AWS::Region"}}]}}, "Type": "T"},
         "B": {"Type": "T"},
         "A": {"Type": "T", "DependsOn": ["C", "B"],
               "Properties": {"Open": true, "Port": "80", "Name": {"Fn::Join": ["/", [{"Fn::GetAtt": "B.Arn"}, "eu-west-1"]]}}},

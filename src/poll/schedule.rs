@@ -1,7 +1,7 @@
 //! Which stacks are worth reading, and which of them first. Pure, given the time.
 //!
-//! With more busy stacks than calls, lag is least when each is read at a rate that follows the
-//! square root of its rate of events. So the stack with the highest weight × age goes next.
+//! With more busy stacks than calls, taking them in turn lags least: what a stack was running when
+//! it was last read says little about what it has logged since. So the oldest read goes next.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -16,8 +16,13 @@ use crate::stack::{End, Node, Phase, Resource, StackId, Status, Time, Tree, typi
 
 const BUSY_INTERVAL: Duration = Duration::from_millis(360);
 const RESTING_INTERVAL: Duration = Duration::from_millis(2800);
-/// Between any two reads while only slow resources are running.
-pub const CALM_INTERVAL: Duration = Duration::from_millis(1300);
+/// Between any two reads while only slow resources are running, at first and after a long quiet.
+const CALM_INTERVALS: (Duration, Duration) = (Duration::from_millis(1300), Duration::from_secs(2));
+/// A stack is read at intervals of this fraction of the time for which it has been quiet.
+const QUIET_DIVISOR: u32 = 30;
+/// The weight of a stack that is only waiting, and that of one not read yet, against 1 for the rest.
+const WAITING_WEIGHT: f64 = 0.4;
+const UNREAD_WEIGHT: f64 = 1.3;
 /// A resource is slow once it has run this long, or if its type usually does.
 const SLOW: TimeDelta = TimeDelta::seconds(45);
 /// How many earlier events of a stack are worth fetching for estimates.
@@ -39,8 +44,8 @@ pub struct Want {
 pub struct Plan {
     pub wants: Vec<Want>,
     pub reach: Reach,
-    /// Only slow resources are running.
-    pub calm: bool,
+    /// The least time between reads, while only slow resources are running.
+    pub calm: Option<Duration>,
     /// How many stacks are being followed.
     pub following: usize,
 }
@@ -61,7 +66,7 @@ impl Situation<'_> {
     /// Plans the reads, and marks the nodes of `tree` that lag behind.
     pub fn plan(&self, tree: &mut Tree) -> Plan {
         let reach = if tree.has_ended() && !self.awaiting { Reach::Final } else { Reach::Everything };
-        let mut plan = Plan { wants: Vec::new(), reach, calm: false, following: 0 };
+        let mut plan = Plan { wants: Vec::new(), reach, calm: None, following: 0 };
         self.plan_root(tree, &mut plan);
         for at in (1..tree.nodes.len()).filter(|_| !self.awaiting) {
             tree.nodes[at].caught_up = self.plan_child(tree, &tree.nodes[at], &mut plan);
@@ -73,7 +78,8 @@ impl Situation<'_> {
             *(if self.is_slow(resource) { &mut slow } else { &mut lively }) = true;
         }
         let quiet = tree.nodes.iter().filter_map(|node| self.quiet(node)).min().unwrap_or_default();
-        plan.calm = !tree.has_ended() && !is_behind && !lively && quiet.as_secs() >= if slow { 3 } else { 20 };
+        let is_calm = !tree.has_ended() && !is_behind && !lively && quiet.as_secs() >= if slow { 3 } else { 20 };
+        plan.calm = is_calm.then(|| (quiet / QUIET_DIVISOR).clamp(CALM_INTERVALS.0, CALM_INTERVALS.1));
         plan
     }
 
@@ -135,7 +141,7 @@ impl Situation<'_> {
                 plan.reach = plan.reach.min(short_of);
             }
             let unread_for =
-                (self.server_now - began).as_seconds_f64().clamp(0.0, if is_suspect { 60.0 } else { 10.0 });
+                (self.server_now - began).as_seconds_f64().clamp(0.0, if is_suspect { 60.0 } else { 20.0 });
             let (priority, head_start) = match () {
                 _ if is_pressing => {
                     let holds_cause =
@@ -143,13 +149,12 @@ impl Situation<'_> {
                     (Priority::Urgent, if holds_cause { 1e3 } else { 0.0 })
                 }
                 _ if reader.is_catching_up() || !is_owed => (Priority::Routine, 1e3),
-                _ if reader.read_at.is_none() => (Priority::Routine, 2.0 * unread_for),
+                _ if reader.read_at.is_none() => (Priority::Routine, UNREAD_WEIGHT * unread_for),
                 _ => (Priority::Routine, 0.0),
             };
             let end = if is_owed { End::Newest } else { End::Oldest };
-            let weight = self.weight(tree, node, reader).max(1.0);
-            plan.following += usize::from(!ended);
-            plan.wants.push(Want { weight, head_start, ..want(node, end, priority) });
+            plan.following += usize::from(!ended && row.is_busy());
+            plan.wants.push(Want { head_start, ..want(node, end, priority) });
             return false;
         }
         if !ended && !is_explained && (row.is_busy() || is_working) {
@@ -169,8 +174,8 @@ impl Situation<'_> {
 
     fn follow(&self, tree: &Tree, node: &Node, reader: &Reader, plan: &mut Plan) {
         let weight = self.weight(tree, node, reader);
-        let backed_off = self.quiet(node).unwrap_or_default() / 30;
-        let interval = BUSY_INTERVAL.div_f64(weight.min(1.0)).max(backed_off.min(CALM_INTERVAL));
+        let backed_off = self.quiet(node).unwrap_or_default() / QUIET_DIVISOR;
+        let interval = BUSY_INTERVAL.div_f64(weight.min(1.0)).max(backed_off.min(CALM_INTERVALS.0));
         plan.following += 1;
         plan.wants.push(Want {
             due: reader.read_at.map(|at| at + interval),
@@ -184,25 +189,15 @@ impl Situation<'_> {
         }
     }
 
-    /// The square root of how many events the stack can be expected to log, in arbitrary units.
+    /// Less for a stack that had nothing of its own to do, and more for the one on screen.
     fn weight(&self, tree: &Tree, node: &Node, reader: &Reader) -> f64 {
-        let mut rate = 0.1;
-        for resource in node.stack.resources.iter().filter(|resource| resource.is_busy()) {
-            rate += match tree.child(resource) {
-                Some(child) if child.stack.status().is_none_or(|status| status.is_busy() && !status.is_cleanup()) => {
-                    0.05
-                }
-                None if self.is_slow(resource) => 0.9,
-                _ => 1.0,
-            };
-        }
-        // Just after a stack starts or turns round, all its resources start at once.
+        let is_still_working = |child: &Node| child.stack.status().is_none_or(|status| status.is_busy() && !status.is_cleanup());
+        let expects_news = node.stack.resources.iter().any(|resource| resource.is_busy() && !tree.child(resource).is_some_and(is_still_working));
+        // One resource's end is soon followed by the next one's start.
         let since_read = reader.read_at.map_or(Duration::ZERO, |at| self.now - at);
         let was_fresh = self.quiet(node).is_none_or(|quiet| quiet.saturating_sub(since_read) < Duration::from_secs(4));
-        if was_fresh {
-            rate += if node.stack.events.last().is_none_or(|event| event.is_own()) { 4.0 } else { 0.5 };
-        }
-        f64::sqrt(rate) * if self.preferred == Some(&node.stack.id) { 1.5 } else { 1.0 }
+        let weight = if expects_news || was_fresh { 1.0 } else { WAITING_WEIGHT };
+        weight * if self.preferred == Some(&node.stack.id) { 1.5 } else { 1.0 }
     }
 
     fn is_slow(&self, resource: &Resource) -> bool {

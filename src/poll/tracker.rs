@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::reader::{Attempts, Cursor, Reader};
-use super::schedule::{CALM_INTERVAL, Plan, Situation};
+use super::schedule::{Plan, Situation};
 use super::{Focus, Reach, Request, Snapshot};
 use crate::aws::{AwsError, Budget, DESCRIBE_EVENTS, DESCRIBE_STACKS, Kind, LIST_STACKS, Page, Priority};
 use crate::stack::{Details, Diagnosis, End, Event, History, Listed, StackId, Summary, Time, Tree, Window};
@@ -77,7 +77,7 @@ impl Tracker {
             focus,
             readers: HashMap::from([(root, Reader::default())]),
             era: 0,
-            plan: Plan { wants: Vec::new(), reach: Reach::Partial, calm: false, following: 0 },
+            plan: Plan { wants: Vec::new(), reach: Reach::Partial, calm: None, following: 0 },
             snapshot: nothing,
             ended_at: None,
             hurry_until: None,
@@ -148,7 +148,7 @@ impl Tracker {
         }
         let tree = &self.snapshot.tree;
         let is_watchful =
-            !is_out && !self.plan.calm && self.plan.following >= LOOKOUT_FROM_STACKS && !tree.has_failed();
+            !is_out && self.plan.calm.is_none() && self.plan.following >= LOOKOUT_FROM_STACKS && !tree.has_failed();
         if let Some(lookout) = self.lookout.as_mut().filter(|lookout| is_watchful && !lookout.in_flight)
             && is_due(lookout.not_before)
             && is_due(pay(LIST_STACKS, Priority::Routine))
@@ -157,7 +157,7 @@ impl Tracker {
             return Ok(Job { call: Call::Lookout, failures: 0, era });
         }
 
-        let gate = self.last_read.filter(|_| self.plan.calm).map(|at| at + CALM_INTERVAL);
+        let gate = self.last_read.zip(self.plan.calm).map(|(at, interval)| at + interval);
         let (mut best, mut best_claim, mut awaits_urgent) = (None, (Priority::Spare, f64::MIN), false);
         for want in &self.plan.wants {
             let reader = &self.readers[&want.stack];
@@ -168,7 +168,7 @@ impl Tracker {
             let age = reader.read_at.map_or(0.0, |at| (now - at).as_secs_f64());
             let claim = match want.priority {
                 // In a calm some routine read is always due, and there are few spare ones.
-                Priority::Spare if self.plan.calm => (Priority::Routine, f64::MAX),
+                Priority::Spare if self.plan.calm.is_some() => (Priority::Routine, f64::MAX),
                 priority => (priority, want.head_start + want.weight * age),
             };
             if claim > best_claim {

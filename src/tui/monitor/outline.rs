@@ -129,10 +129,8 @@ impl Builder<'_> {
         let node = &tree.nodes[at];
         let is_eventful = self.outline.troubled[at]
             || (!tree.has_ended() && (node.progress.busy > 0 || self.outline.pending[at] > 0));
-        let holds_selection = self.selected.is_some_and(|subject| {
-            tree.position(&subject.stack)
-                .is_some_and(|held| node.descendants.contains(&held) || (held == at && subject.logical_id.is_some()))
-        });
+        let is_selected = self.selected.is_some_and(|subject| subject.stack == node.stack.id && subject.logical_id.is_none());
+        let holds_selection = self.holds_selection(at) && !is_selected;
         let chosen = self.folds.chosen.get(&node.stack.id).copied().or(self.folds.all.then_some(true));
         let is_open = filtered || chosen.unwrap_or(at == 0 || is_eventful || holds_selection);
         let first = self.outline.rows.len();
@@ -173,8 +171,11 @@ impl Builder<'_> {
         };
         let is_quiet = |resource: &Resource| {
             let stands_out = is_troubled(resource) || resource.is_busy() || is_selected(resource);
-            !stands_out
-                && child(resource).is_none_or(|child| !resource.is_touched() && self.outline.pending[child] == 0)
+            // The root's own nested stacks are the map of the tree, and always show.
+            let is_quiet_stack = |child: usize| {
+                !self.outline.troubled[child] && self.outline.pending[child] == 0 && !self.holds_selection(child) && (at > 0 || !resource.is_touched())
+            };
+            !stands_out && child(resource).is_none_or(is_quiet_stack)
         };
         let planned: HashSet<&str> = self.planned[at].iter().map(|index| self.relative(node, *index)).collect();
         let is_listed = |resource: &Resource| {
@@ -187,7 +188,8 @@ impl Builder<'_> {
             !is_whole && !filtered && is_eventful && quiet >= WORTH_HIDING && tree.root().progress.total > SMALL_TREE;
         shown.retain(|(_, resource)| !(hides && is_quiet(resource)));
         shown.sort_by_key(|(_, resource)| {
-            !(is_troubled(resource) || child(resource).is_some_and(|child| self.outline.troubled[child]))
+            let is_calm = !(is_troubled(resource) || child(resource).is_some_and(|child| self.outline.troubled[child]));
+            (is_calm, is_calm || !resource.is_failed())
         });
         if is_whole {
             self.outline.whole.push(at);
@@ -220,6 +222,12 @@ impl Builder<'_> {
         if hides {
             self.outline.rows.push(Row { node: at, depth, kind: Kind::More(quiet) });
         }
+    }
+
+    /// Whether the selection is on the stack at `at` or anywhere in it.
+    fn holds_selection(&self, at: usize) -> bool {
+        let selected = self.selected.and_then(|subject| self.tree.position(&subject.stack));
+        selected.is_some_and(|selected| (at..self.tree.nodes[at].descendants.end).contains(&selected))
     }
 
     /// Whether the filter is a path that runs into the resource's own name.

@@ -7,10 +7,11 @@ use std::sync::{Arc, OnceLock};
 use aws_smithy_runtime_api::client::http::{
     HttpClient, HttpConnector, HttpConnectorFuture, SharedHttpClient, SharedHttpConnector, http_client_fn,
 };
-use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
+use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_types::byte_stream::ByteStream;
 
+use super::abridge::DownTo;
 use super::{AwsError, Kind};
 
 const READING: [&str; 6] = ["Describe", "List", "Get", "Detect", "Filter", "Lookup"];
@@ -97,15 +98,9 @@ impl Gate {
     }
 
     /// Learns the account from the first ARN that CloudFormation or STS gives as a stack's or the caller's.
-    async fn overhear(&self, reply: &mut HttpResponse) -> Result<(), ConnectorError> {
-        let body = ByteStream::new(reply.take_body()).collect().await;
-        let body = body.map_err(|error| ConnectorError::io(error.into()))?.into_bytes();
-        let xml = String::from_utf8_lossy(&body);
-        if let Some(account) = ["<StackId>", "<Arn>"].into_iter().find_map(|tag| account_in(xml.split_once(tag)?.1)) {
-            self.identify(&account).map_err(stopped)?;
-        }
-        *reply.body_mut() = body.into();
-        Ok(())
+    fn overhear(&self, xml: &str) -> Result<(), ConnectorError> {
+        let account = ["<StackId>", "<Arn>"].into_iter().find_map(|tag| account_in(xml.split_once(tag)?.1));
+        account.map_or(Ok(()), |account| self.identify(&account).map_err(stopped))
     }
 }
 
@@ -114,13 +109,19 @@ impl HttpConnector for Guarded {
         if let Err(refusal) = self.gate.admit(&request) {
             return HttpConnectorFuture::ready(Err(stopped(refusal)));
         }
-        if self.gate.is_identified() || field(&request, "Action").is_none() {
-            return self.network.call(request);
-        }
-        let (gate, reply) = (self.gate.clone(), self.network.call(request));
+        let listener = (!self.gate.is_identified() && field(&request, "Action").is_some()).then(|| self.gate.clone());
+        let (down_to, reply) = (request.extension::<DownTo>().cloned(), self.network.call(request));
         HttpConnectorFuture::new(async move {
             let mut reply = reply.await?;
-            gate.overhear(&mut reply).await.map(|()| reply)
+            if listener.is_some() || down_to.is_some() {
+                let body = ByteStream::new(reply.take_body()).collect().await;
+                let body = body.map_err(|error| ConnectorError::io(error.into()))?.into_bytes();
+                let xml = std::str::from_utf8(&body).unwrap_or_default();
+                listener.map_or(Ok(()), |gate| gate.overhear(xml))?;
+                *reply.body_mut() =
+                    down_to.and_then(|down_to| down_to.cut(xml)).map_or_else(|| body.into(), Into::into);
+            }
+            Ok(reply)
         })
     }
 }

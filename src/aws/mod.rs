@@ -1,6 +1,7 @@
 //! The only way to AWS. One handle owns the credentials, the call budget, the server's clock and
 //! the read-only gate, and turns the SDK's types and errors into ours.
 
+mod abridge;
 mod budget;
 mod change_sets;
 mod clock;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use aws_sdk_cloudformation::types as sdk;
 
 use super::{Aws, AwsError, Kind, Page, all_pages, present, time};
+use super::abridge::DownTo;
 use crate::stack::{Details, Event, Hook, Listed, Output, Parameter, StackId, Status, Summary};
 use crate::text::without_signatures;
 
@@ -14,14 +15,23 @@ pub const LIST_STACKS: &str = "ListStacks";
 
 /// The `try_` calls make one attempt, for callers that pay the budget and retry by themselves.
 impl Aws {
-    /// Events, newest first.
-    pub async fn try_events(&self, stack: &str, token: Option<&str>, failures: u32) -> Result<Page<Event>, AwsError> {
+    /// Events, newest first. Those older than the one with the id `down_to` may be left out.
+    pub async fn try_events(
+        &self,
+        stack: &str,
+        token: Option<&str>,
+        down_to: Option<&Arc<str>>,
+        failures: u32,
+    ) -> Result<Page<Event>, AwsError> {
         let reply = self
             .attempt(DESCRIBE_EVENTS, failures, |aws| {
+                let mark = down_to.cloned().map(DownTo);
                 aws.cloudformation
                     .describe_stack_events()
                     .stack_name(stack)
                     .set_next_token(token.map(Into::into))
+                    .customize()
+                    .mutate_request(move |request| mark.iter().for_each(|mark| request.add_extension(mark.clone())))
                     .send()
             })
             .await?;
@@ -33,7 +43,7 @@ impl Aws {
     }
 
     pub async fn events(&self, stack: &str, token: Option<&str>) -> Result<Page<Event>, AwsError> {
-        self.persist(DESCRIBE_EVENTS, |failures| self.try_events(stack, token, failures)).await
+        self.persist(DESCRIBE_EVENTS, |failures| self.try_events(stack, token, None, failures)).await
     }
 
     pub async fn try_describe(&self, stack: &str, failures: u32) -> Result<Details, AwsError> {

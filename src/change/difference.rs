@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use similar::{Algorithm, DiffTag};
+use similar::DiffTag;
 
 use super::Replacement;
 
@@ -76,7 +76,7 @@ fn narrow(name: &str, before: Option<&Value>, after: Option<&Value>, edits: &mut
         }
         (Some(Value::Array(before)), Some(Value::Array(after))) => {
             // Aligned first, so that one inserted statement does not make every later one look edited.
-            for operation in similar::capture_diff_slices(Algorithm::Myers, &canonical(before), &canonical(after)) {
+            for operation in crate::text::align(&canonical(before), &canonical(after)) {
                 let (tag, old, new) = operation.as_tag_tuple();
                 for step in (0..old.len().max(new.len())).filter(|_| tag != DiffTag::Equal) {
                     let index = step + if step < new.len() { new.start } else { old.start };

@@ -1,5 +1,6 @@
 //! Pages through one stack's events so that its log never has a gap.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -9,6 +10,8 @@ use crate::stack::{End, Event, Log, Time};
 
 /// An event can surface after a newer one, so a read this soon after the newest is not the last.
 const SETTLING: Duration = Duration::from_millis(1500);
+/// No event is taken to surface later than this.
+const LATEST_ARRIVAL: Duration = Duration::from_secs(60);
 
 /// A token goes back with the name or ARN that it was issued for.
 #[derive(Clone, Debug)]
@@ -50,6 +53,8 @@ pub struct Reader {
     pub demanded_at: Option<Instant>,
     /// New events that do not reach down to the log yet, when their read began, and where it goes on.
     catching_up: Option<(Vec<Event>, Instant, Cursor)>,
+    /// The newest event that was so old at the last read that nothing below it can be new.
+    pub beyond_doubt: Option<Arc<str>>,
     /// The page below the log's oldest event.
     pub older: Option<Cursor>,
 }
@@ -109,6 +114,11 @@ impl Reader {
             self.take_older(log, page, address);
             self.read_at = Some(began);
         }
+        self.beyond_doubt = log
+            .events()
+            .iter()
+            .rfind(|event| event.at + LATEST_ARRIVAL + (now.0 - began) < now.1)
+            .map(|event| event.id.clone());
         if let Some(newest) = log.events().last().filter(|_| log.revision() != revision) {
             let unsettled = SETTLING.saturating_sub((now.1 - newest.at).to_std().unwrap_or_default());
             self.firm_at = (!unsettled.is_zero()).then(|| now.0 + unsettled);
@@ -118,6 +128,6 @@ impl Reader {
     /// Forgets the log, because the way to its older events is lost.
     pub fn start_over(&mut self, log: &mut Log) {
         log.trim(log.events().len());
-        (self.read_at, self.older, self.catching_up) = (None, None, None);
+        (self.read_at, self.older, self.catching_up, self.beyond_doubt) = Default::default();
     }
 }

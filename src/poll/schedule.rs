@@ -191,8 +191,13 @@ impl Situation<'_> {
 
     /// Less for a stack that had nothing of its own to do, and more for the one on screen.
     fn weight(&self, tree: &Tree, node: &Node, reader: &Reader) -> f64 {
-        let is_still_working = |child: &Node| child.stack.status().is_none_or(|status| status.is_busy() && !status.is_cleanup());
-        let expects_news = node.stack.resources.iter().any(|resource| resource.is_busy() && !tree.child(resource).is_some_and(is_still_working));
+        let is_still_working =
+            |child: &Node| child.stack.status().is_none_or(|status| status.is_busy() && !status.is_cleanup());
+        let expects_news = node
+            .stack
+            .resources
+            .iter()
+            .any(|resource| resource.is_busy() && !tree.child(resource).is_some_and(is_still_working));
         // One resource's end is soon followed by the next one's start.
         let since_read = reader.read_at.map_or(Duration::ZERO, |at| self.now - at);
         let was_fresh = self.quiet(node).is_none_or(|quiet| quiet.saturating_sub(since_read) < Duration::from_secs(4));

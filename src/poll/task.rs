@@ -105,8 +105,13 @@ async fn attach(aws: &Aws, name: &str, focus: Focus) -> Result<Tracker, AwsError
         None => aws.describe(name).await?.summary.id,
     };
     let mut tracker = Tracker::new(stack.clone(), focus, aws.now());
-    let call =
-        Call::Events { stack, end: End::Newest, cursor: Cursor { address: name.to_owned(), token: None }, began };
+    let call = Call::Events {
+        stack,
+        end: End::Newest,
+        cursor: Cursor { address: name.to_owned(), token: None },
+        down_to: None,
+        began,
+    };
     tracker.apply(Job { call, failures: 0, era: 0 }, Ok(Answer::Events(page)), Instant::now(), aws.now());
     Ok(tracker)
 }
@@ -124,9 +129,10 @@ async fn await_namesake(aws: &Aws, name: &str, deleted: StackId) -> Tracker {
 
 async fn make(aws: &Aws, root: StackId, job: Job) -> (Job, Result<Answer, AwsError>) {
     let answer = match &job.call {
-        Call::Events { cursor, .. } => {
-            aws.try_events(&cursor.address, cursor.token.as_deref(), job.failures).await.map(Answer::Events)
-        }
+        Call::Events { cursor, down_to, .. } => aws
+            .try_events(&cursor.address, cursor.token.as_deref(), down_to.as_ref(), job.failures)
+            .await
+            .map(Answer::Events),
         Call::Describe => {
             aws.try_describe(root.as_str(), job.failures).await.map(|details| Answer::Details(Box::new(details)))
         }

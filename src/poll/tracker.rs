@@ -22,7 +22,7 @@ const KEPT_EVENTS: usize = 300;
 
 #[derive(Clone, Debug)]
 pub enum Call {
-    Events { stack: StackId, end: End, cursor: Cursor, began: Instant },
+    Events { stack: StackId, end: End, cursor: Cursor, down_to: Option<Arc<str>>, began: Instant },
     Describe,
     Lookout,
     List(StackId),
@@ -188,7 +188,8 @@ impl Tracker {
         let reader = self.readers.entry(want.stack.clone()).or_default();
         reader.attempts.in_flight = true;
         let cursor = reader.cursor(want.end).unwrap_or_else(|| Cursor { address: want.stack.to_string(), token: None });
-        let call = Call::Events { stack: want.stack.clone(), end: want.end, cursor, began: now };
+        let down_to = reader.beyond_doubt.clone().filter(|_| want.end == End::Newest);
+        let call = Call::Events { stack: want.stack.clone(), end: want.end, cursor, down_to, began: now };
         Ok(Job { call, failures: reader.attempts.failures, era })
     }
 
@@ -230,7 +231,7 @@ impl Tracker {
                 self.history.log_mut(&stack).set_inventory(Some(resources));
             }
             (Call::List(_), Err(error)) => self.snapshot.listing_error = Some(error),
-            (Call::Events { stack, end, cursor, began }, answer) => {
+            (Call::Events { stack, end, cursor, began, .. }, answer) => {
                 let is_root = stack == *self.root();
                 let log = self.history.log_mut(&stack);
                 let reader = self.readers.entry(stack.clone()).or_default();
@@ -346,7 +347,7 @@ impl Tracker {
         let reader = self.readers.entry(root.clone()).or_default();
         if window.range.start > KEPT_EVENTS && !reader.attempts.in_flight {
             log.trim(window.range.start - KEPT_EVENTS);
-            reader.older = None;
+            (reader.older, reader.beyond_doubt) = (None, None);
         }
         let window = Window::latest(log);
         self.history.forget_children();

@@ -1,7 +1,7 @@
 //! A value before and after: on one line if it is short, else as a diff of the lines that differ.
 
 use serde_json::Value;
-use similar::{ChangeTag, TextDiff};
+use similar::ChangeTag;
 
 use crate::change::{Difference, Replacement};
 use crate::text::{Line, Tone};
@@ -47,17 +47,17 @@ fn edit(name: &str, edit: &Difference, remarks: Line) -> Vec<Line> {
         return vec![Line::plain(name).then(values).then(remarks).hanging(4)];
     }
     let [before, after] = [&edit.before, &edit.after].map(|side| side.as_ref().map(spread).unwrap_or_default());
-    let diff = TextDiff::from_lines(&before, &after);
+    let [before, after] = [before, after].map(|side| side.lines().map(str::to_owned).collect::<Vec<_>>());
     let mut lines = vec![Line::plain(name).then(remarks).hanging(4)];
-    for (index, hunk) in diff.grouped_ops(1).iter().enumerate() {
+    for (index, hunk) in similar::group_diff_ops(crate::text::align(&before, &after), 1).iter().enumerate() {
         lines.extend((index > 0).then(|| Line::new(Tone::Dim, "⋮").indented(4)));
-        lines.extend(hunk.iter().flat_map(|operation| diff.iter_changes(operation)).map(|change| {
+        lines.extend(hunk.iter().flat_map(|operation| operation.iter_changes(&before, &after)).map(|change| {
             let (sign, tone) = match change.tag() {
                 ChangeTag::Delete => ('-', Tone::Bad),
                 ChangeTag::Insert => ('+', Tone::Good),
                 ChangeTag::Equal => (' ', Tone::Dim),
             };
-            Line::new(tone, format!("{sign} {}", change.value().trim_end_matches('\n'))).hanging(2).indented(2)
+            Line::new(tone, format!("{sign} {}", change.value())).hanging(2).indented(2)
         }));
     }
     lines

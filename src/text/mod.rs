@@ -94,6 +94,14 @@ pub fn shell_command<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> Strin
     shlex::try_join(words.iter().map(String::as_str)).expect("inert text holds no NUL")
 }
 
+/// How `new` lines up with `old`. Naming the algorithm keeps the library's others out of the binary.
+pub fn align(old: &[String], new: &[String]) -> Vec<similar::DiffOp> {
+    use similar::algorithms::{Capture, Replace, myers};
+    let mut edits = Replace::new(Capture::new());
+    let Ok(()) = myers::diff(&mut edits, old, 0..old.len(), new, 0..new.len());
+    edits.into_inner().into_ops()
+}
+
 /// The candidates that `typed` may be a slip for, likeliest first.
 pub fn near<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     // No name in AWS is longer, and a comparison costs the product of the two lengths.

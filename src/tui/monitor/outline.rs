@@ -129,7 +129,8 @@ impl Builder<'_> {
         let node = &tree.nodes[at];
         let is_eventful = self.outline.troubled[at]
             || (!tree.has_ended() && (node.progress.busy > 0 || self.outline.pending[at] > 0));
-        let is_selected = self.selected.is_some_and(|subject| subject.stack == node.stack.id && subject.logical_id.is_none());
+        let is_selected =
+            self.selected.is_some_and(|subject| subject.stack == node.stack.id && subject.logical_id.is_none());
         let holds_selection = self.holds_selection(at) && !is_selected;
         let chosen = self.folds.chosen.get(&node.stack.id).copied().or(self.folds.all.then_some(true));
         let is_open = filtered || chosen.unwrap_or(at == 0 || is_eventful || holds_selection);
@@ -173,7 +174,10 @@ impl Builder<'_> {
             let stands_out = is_troubled(resource) || resource.is_busy() || is_selected(resource);
             // The root's own nested stacks are the map of the tree, and always show.
             let is_quiet_stack = |child: usize| {
-                !self.outline.troubled[child] && self.outline.pending[child] == 0 && !self.holds_selection(child) && (at > 0 || !resource.is_touched())
+                !self.outline.troubled[child]
+                    && self.outline.pending[child] == 0
+                    && !self.holds_selection(child)
+                    && (at > 0 || !resource.is_touched())
             };
             !stands_out && child(resource).is_none_or(is_quiet_stack)
         };

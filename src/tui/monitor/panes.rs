@@ -27,7 +27,9 @@ fn shortened(line: &Line, width: usize, rows: usize) -> Vec<Line> {
     // The message reads best unbroken, so it starts on a row of its own where that costs none.
     if let Some((message, head)) = line.spans().split_last().filter(|_| wrapped.len() > 1) {
         let head = head.iter().fold(Line::default(), |head, span| head.with(span.tone, &span.text));
-        let apart = [head.wrapped(width), Line::new(message.tone, message.text.trim_start()).indented(2).wrapped(width)].concat();
+        let apart =
+            [head.wrapped(width), Line::new(message.tone, message.text.trim_start()).indented(2).wrapped(width)]
+                .concat();
         if apart.len() <= wrapped.len() {
             wrapped = apart;
         }

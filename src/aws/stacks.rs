@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use aws_sdk_cloudformation::types as sdk;
 
-use super::{Aws, AwsError, Kind, Page, all_pages, present, time};
 use super::abridge::DownTo;
+use super::{Aws, AwsError, Kind, Page, all_pages, present, time};
 use crate::stack::{Details, Event, Hook, Listed, Output, Parameter, StackId, Status, Summary};
 use crate::text::without_signatures;
 

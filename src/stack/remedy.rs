@@ -40,6 +40,11 @@ impl Remedy {
         }
     }
 
+    /// Whether the stack takes a change set.
+    pub fn allows_updates(self) -> bool {
+        matches!(self, Self::None | Self::ExecuteChangeSet | Self::RollBack | Self::RedeployExpress)
+    }
+
     /// The situation in a sentence. Front ends add the key or the command.
     pub fn explanation(self) -> &'static str {
         match self {

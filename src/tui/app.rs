@@ -332,8 +332,7 @@ impl App {
         };
         let is_covered = self.help.is_some() || self.wants_mfa();
         if is_covered || self.shell.overlay.is_some() {
-            // The header stays bright: it says which account this is.
-            canvas.fade(Rect { y: area.y + 2, ..area }.intersection(area));
+            canvas.fade(area);
         }
         if let Some(overlay) = &mut self.shell.overlay {
             offered = overlay.draw(&mut canvas, area, is_covered);

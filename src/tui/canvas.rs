@@ -69,9 +69,13 @@ impl Canvas {
         self.row(area, left.clipped(room.saturating_sub(gap)).padded(room).then(right), false);
     }
 
-    /// Pushes what has been painted into the background.
-    pub fn fade(&mut self, area: Rect) {
-        self.buffer.set_style(area, self.style(Tone::Dim));
+    /// Pushes all of `screen` into the background but the header, which says what account this is.
+    pub fn fade(&mut self, screen: Rect) {
+        self.buffer.set_style(below_header(screen), self.style(Tone::Dim));
+    }
+
+    pub fn wipe(&mut self, screen: Rect) {
+        Clear.render(below_header(screen), &mut self.buffer);
     }
 
     /// Marks `cells` of the row as the current tab.
@@ -115,6 +119,13 @@ impl Canvas {
         self.line(area.inner(Margin::new(2, 0)), Line::plain(" ").then(title).with(Tone::Plain, " "));
         area.inner(Margin::new(1, 1))
     }
+}
+
+/// What is left of `screen` under the header's two rows, if it has room for them.
+pub fn below_header(mut screen: Rect) -> Rect {
+    let rows = if screen.height > 12 { 2 } else { 0 };
+    take_top(&mut screen, rows);
+    screen
 }
 
 /// A box of at most this size in the middle of `area`.

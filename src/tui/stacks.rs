@@ -85,6 +85,9 @@ impl StackList {
                 Err(error) => failure = Some(error),
             }
         }
+        if failure.is_some() {
+ self.pause();
+ }
         if has_news {
             self.trouble = failure.clone().or(self.trouble.take());
             self.arrange(true);
@@ -167,6 +170,10 @@ impl StackList {
                 let stack = self.stack(self.cursor.at)?;
                 shell.overlay = Some(Overlay::Picker(Picker::copy(&stack.id, vec![("Reason", stack.reason.clone())])));
             }
+            Intent::Open if self.watch.is_none() => {
+ self.trouble = None;
+ self.resume(shell);
+}
             Intent::Open => {
                 self.has_moved = true;
                 return self.stack(self.cursor.at).map(|stack| stack.id.to_string());
@@ -218,7 +225,9 @@ impl StackList {
         let (mut cursor, now) = (std::mem::take(&mut self.cursor), canvas.now);
         cursor.draw(canvas, area, self.rows.len(), |row| self.line(row, width, now));
         self.cursor = cursor;
-        if self.rows.is_empty() && self.is_complete {
+        if self.watch.is_none() && self.rows.is_empty() {
+            placeholder(canvas, area, "The stacks cannot be listed. Enter tries again, and P switches profile.");
+        } else if self.rows.is_empty() && self.is_complete {
             let near = text::near(&self.filter.text, self.families.iter().map(|family| family.root.id.name()));
             let text = match &near[..] {
                 _ if !self.filter.is_active() => "There are no stacks here. R switches region, and P profile.".into(),

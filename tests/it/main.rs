@@ -13,6 +13,7 @@ mod ministack_recovery;
 mod monitor;
 mod plan;
 mod recovery;
+mod reference;
 mod replies;
 mod report;
 mod screen;

@@ -111,10 +111,14 @@ impl Monitor {
     }
 
     fn open_form(&self, live: &Live, shell: &mut Shell) {
+        let remedy = self.snapshot().and_then(Snapshot::remedy).unwrap_or(Remedy::None);
         match self.snapshot().and_then(|snapshot| snapshot.details.as_ref()) {
             _ if live.aws.is_read_only() => shell
                 .say(Tone::Warn, "Read-only mode is on, and planning creates a change set. `cfntop diff` only reads."),
             _ if live.writing.planning.is_some() => shell.say(Tone::Warn, "The last plan is still being worked out."),
+            _ if !remedy.allows_updates() => {
+                shell.say(Tone::Warn, format!("The stack cannot be updated now. {}", remedy.explanation()));
+            }
             None => shell.say(Tone::Warn, "The stack's parameters have not been read yet."),
             Some(details) if details.parameters.is_empty() => shell.say(Tone::Warn, "This stack has no parameters."),
             Some(details) => shell.overlay = Some(Overlay::Form(Form::new(&details.parameters))),

@@ -75,10 +75,10 @@ impl Monitor {
             sections.extend(present::waiting_for(tree, now));
         }
         let rows = usize::from(area.height);
-        // The panes get half, and whatever a short tree leaves empty.
-        let spare = if area.width >= WIDE { 0 } else { rows.saturating_sub(self.tree.height()) };
-        let height = spare.max(if area.width >= WIDE { rows / 3 + 3 } else { rows / 2 }).min(rows.saturating_sub(1));
-        panes::draw(canvas, &mut area, &sections, height);
+        self.tree.fit(rows, snapshot, &self.filter);
+        let spare = rows.saturating_sub(self.tree.height());
+        let share = if area.width >= WIDE { rows / 3 + 3 } else { rows / 2 };
+        panes::draw(canvas, &mut area, &sections, share.min(rows.saturating_sub(1)), spare);
         if area.width >= WIDE {
             let width = area.width * 2 / 5;
             area.width -= width;

@@ -11,8 +11,6 @@ use crate::tui::filter::Filter;
 
 /// Fewer quiet resources than this take no more room than the row that would count them.
 const WORTH_HIDING: usize = 2;
-/// A tree this small fits any screen whole.
-const SMALL_TREE: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -39,6 +37,8 @@ pub struct Folds {
     /// Whether each stack that they have opened or closed is open.
     pub chosen: HashMap<StackId, bool>,
     pub all: bool,
+    /// The view's height. Nothing is hidden in a tree that is much smaller.
+    pub height: usize,
 }
 
 #[derive(Debug, Default)]
@@ -188,8 +188,11 @@ impl Builder<'_> {
         let mut shown: Vec<(usize, &Resource)> =
             node.stack.resources.iter().enumerate().filter(|(_, resource)| is_listed(resource)).collect();
         let quiet = shown.iter().filter(|(_, resource)| is_quiet(resource)).count();
-        let hides =
-            !is_whole && !filtered && is_eventful && quiet >= WORTH_HIDING && tree.root().progress.total > SMALL_TREE;
+        let hides = !is_whole
+            && !filtered
+            && is_eventful
+            && quiet >= WORTH_HIDING
+            && tree.root().progress.total > self.folds.height * 2 / 3;
         shown.retain(|(_, resource)| !(hides && is_quiet(resource)));
         shown.sort_by_key(|(_, resource)| {
             let is_calm = !(is_troubled(resource) || child(resource).is_some_and(|child| self.outline.troubled[child]));

@@ -41,8 +41,8 @@ fn shortened(line: &Line, width: usize, rows: usize) -> Vec<Line> {
     wrapped
 }
 
-fn fit(sections: &[Section], width: usize, height: usize) -> Vec<Vec<Line>> {
-    let room = height.saturating_sub(sections.len());
+fn fit(sections: &[Section], width: usize, share: usize, spare: usize) -> Vec<Vec<Line>> {
+    let [room, spare] = [share.max(spare), spare].map(|rows| rows.saturating_sub(sections.len()));
     let mut bodies = Vec::new();
     for (first, others, remarks, advice) in DETAIL {
         bodies = (sections.iter().enumerate())
@@ -56,7 +56,7 @@ fn fit(sections: &[Section], width: usize, height: usize) -> Vec<Vec<Line>> {
                 entries.chain(extras.flat_map(|extra| extra.wrapped(width))).collect::<Vec<Line>>()
             })
             .collect();
-        if bodies.iter().map(Vec::len).sum::<usize>() <= room {
+        if bodies.iter().map(Vec::len).sum::<usize>() <= if advice { spare } else { room } {
             return bodies;
         }
     }
@@ -67,10 +67,11 @@ fn fit(sections: &[Section], width: usize, height: usize) -> Vec<Vec<Line>> {
     bodies
 }
 
-/// Takes up to `height` rows from the bottom of `area`.
-pub fn draw(canvas: &mut Canvas, area: &mut Rect, sections: &[Section], height: usize) {
-    let sections = &sections[..sections.len().min(height / 2)];
-    let bodies = fit(sections, area.width.saturating_sub(2).into(), height);
+/// Takes rows from the bottom of `area`: up to its `share`, or the `spare` ones that the tree leaves
+/// empty. Advice goes only into those.
+pub fn draw(canvas: &mut Canvas, area: &mut Rect, sections: &[Section], share: usize, spare: usize) {
+    let sections = &sections[..sections.len().min(share.max(spare) / 2)];
+    let bodies = fit(sections, area.width.saturating_sub(2).into(), share, spare);
     let mut panes = take_bottom(area, bodies.iter().map(|body| body.len() + 1).sum());
     for (section, body) in sections.iter().zip(bodies) {
         let is_cut = body.len() < section.entries.len();

@@ -39,6 +39,12 @@ impl TreeView {
         self.arrange(snapshot, filter, selected);
     }
 
+    pub fn fit(&mut self, height: usize, snapshot: &Snapshot, filter: &Filter) {
+        if std::mem::replace(&mut self.folds.height, height) != height {
+            self.show(snapshot, self.plan.clone(), filter);
+        }
+    }
+
     /// Lays the rows out again and finds the selection among them, or else the stack that held it.
     fn arrange(&mut self, snapshot: &Snapshot, filter: &Filter, selected: Option<(Kind, Subject)>) {
         self.outline = Outline::of(
@@ -116,7 +122,8 @@ impl TreeView {
         };
         let selected = match (intent, row.kind) {
             (Intent::ShowAll, _) => {
-                self.folds = Folds { all: !self.folds.all, ..Folds::default() };
+                self.folds.all ^= true;
+                self.folds.chosen.clear();
                 (row.kind, subject)
             }
             (Intent::NextFailure | Intent::PreviousFailure, _) => {

@@ -24,7 +24,8 @@ impl Columns {
         let (status, count) = match width {
             ..58 => (width / 3, 0),
             58..110 => (24, 6),
-            110.. => (27, 10),
+            110..145 => (27, 10),
+145.. => (44, 10),
         };
         let label = width.saturating_sub(status + count + Self::TIME + 1).min(72);
         Self {

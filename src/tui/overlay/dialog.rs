@@ -196,6 +196,10 @@ impl Dialog {
 
     pub fn draw(&mut self, canvas: &mut Canvas, screen: Rect, is_covered: bool) -> Hints {
         let width = if screen.width > 130 { 120 } else { screen.width };
+        if width == screen.width {
+            // Only scraps of sentences would show above and below.
+            canvas.wipe(screen);
+        }
         let text_width = usize::from(width.saturating_sub(4));
         let choices = self.proposal.iter().flat_map(|proposal| proposal.choices.iter().enumerate());
         let options: Vec<_> = choices.filter(|(_, choice)| choice.toggle.resource().is_none()).collect();

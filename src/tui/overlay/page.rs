@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::{Hints, Verdict};
 use crate::text::{Line, Tone};
-use crate::tui::canvas::{Canvas, centred, take_top};
+use crate::tui::canvas::{Canvas, below_header, centred};
 use crate::tui::filter::Filter;
 use crate::tui::job::Job;
 use crate::tui::keys::{GROUPS, Intent};
@@ -65,10 +65,8 @@ impl Page {
         Verdict::Stay
     }
 
-    pub fn draw(&mut self, canvas: &mut Canvas, mut area: Rect) -> Hints {
-        // The header stays in view where there is room for it.
-        let header = if area.height > 12 { 2 } else { 0 };
-        take_top(&mut area, header);
+    pub fn draw(&mut self, canvas: &mut Canvas, screen: Rect) -> Hints {
+ let area = below_header(screen);
         let title = Line::new(Tone::Strong, &self.title);
         let title = if self.filter.is_active() {
             title.with(Tone::Accent, format!("  {}", self.filter.label()))

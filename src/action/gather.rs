@@ -70,9 +70,7 @@ pub async fn propose(aws: &Aws, poller: &mut Poller, goal: Goal) -> Result<Propo
             if let Some(why) = set.why_not_executable() {
                 return Err(Error::Refused(format!("{} cannot be executed: {why}", set.name)));
             }
-            let is_open =
-                matches!(remedy, Remedy::None | Remedy::ExecuteChangeSet | Remedy::RollBack | Remedy::RedeployExpress);
-            if !is_open || set.stack_id != stack.as_str() {
+            if !remedy.allows_updates() || set.stack_id != stack.as_str() {
                 return not_now("this change set cannot be executed");
             }
             let toggles = review.may_disable_rollback().then_some(Toggle::DisableRollback).into_iter().collect();

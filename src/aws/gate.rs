@@ -179,6 +179,18 @@ mod tests {
     }
 
     #[test]
+    fn other_protocols_read_only_by_a_known_verb() {
+        let reads = |method, target: Option<&'static str>| {
+            let mut request = HttpRequest::new("".into());
+            request.set_method(method).unwrap();
+            target.map(|target| request.headers_mut().insert("x-amz-target", target));
+            only_reads(&request)
+        };
+        assert!(reads("GET", None) && reads("POST", Some("Logs.FilterLogEvents")));
+        assert!(!reads("PUT", None) && !reads("POST", None) && !reads("POST", Some("Logs.DeleteLogGroup")));
+    }
+
+    #[test]
     fn renewed_credentials_write_by_name_only_in_the_first_account() {
         let rules = Arc::new(Rules::default());
         Gate::new(rules.clone()).identify("111").unwrap();

@@ -3,7 +3,7 @@
 use cfntop::action::{self, Consent, Goal};
 use cfntop::aws::{Aws, Kind, Settings, Write};
 use cfntop::cli::Exit;
-use cfntop::demo::{Network, Scenario, Simulator};
+use cfntop::demo::{Again, Network, Scenario, Simulator};
 use cfntop::poll::{Focus, Poller};
 use cfntop::stack::StackId;
 use serde_json::json;
@@ -113,6 +113,15 @@ async fn what_a_rollback_destroys_decides_the_consent() {
     assert_eq!(destroys("operation = 'update'", "").await, false);
     assert_eq!(destroys("operation = 'update'", "--retain-except-on-create").await, true);
     assert_eq!(destroys("operation = 'create'", "").await, true);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rollback_looks_back_over_every_failure_since_the_stack_was_stable() {
+    let simulator = inline(&format!("{FAILS_WITHOUT_ROLLBACK}operation = 'create'")).await;
+    simulator.deploy_again(Again::Scenario).unwrap();
+    settle(&simulator).await;
+    assert_eq!(simulator.truth().status, "UPDATE_FAILED");
+    cfntop(&simulator, "recover app --yes").await.exits(Exit::Refused).says("never stable").says("Table");
 }
 
 #[tokio::test(start_paused = true)]

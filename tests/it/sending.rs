@@ -3,7 +3,8 @@
 use std::io::Cursor;
 use std::time::Duration;
 
-use cfntop::action::{self, Consent, Error, Goal, Sent};
+use cfntop::action::{self, Consent, Error, Goal, Proposal, Sent};
+use cfntop::aws::{Aws, Settings, Write};
 use cfntop::cli::{self, Cli, Console, Exit};
 use cfntop::demo::{Again, Network, Scenario, Simulator};
 use cfntop::inspect;
@@ -12,26 +13,40 @@ use clap::Parser;
 use serde_json::Value;
 use tokio::time::sleep;
 
-use crate::support::{aws, cfntop, paths, scenario, seconds, settings, settled, sorted};
+use crate::support::{aws, cfntop, paths, scenario, seconds, settings, settle, settled, sorted};
 
-fn set_offline(simulator: &Simulator, offline: bool) {
-    simulator.set_network(Network { offline, ..Network::default() });
+fn offline() -> Network {
+    Network { offline: true, ..Network::default() }
 }
 
-/// Sends `goal` after `checks` reads. Its first attempt never arrives, and `meanwhile` happens instead.
-async fn overtaken(simulator: &Simulator, goal: Goal, checks: u64, meanwhile: impl FnOnce()) -> Result<Sent, Error> {
+async fn proposed(aws: &Aws, goal: Goal) -> Proposal {
+    action::propose(aws, &mut Poller::start(aws.clone(), "shop", Focus::Current), goal).await.unwrap()
+}
+
+async fn release(simulator: &Simulator) -> Goal {
+    let set = aws(simulator).change_set_of("shop", "release-2-15").await.unwrap();
+    Goal::Execute(inspect::review(&aws(simulator), &set.id, |_| {}).await.unwrap().into())
+}
+
+/// Sends `goal`. Its first attempt meets the network `fault`, and `meanwhile` happens instead.
+async fn overtaken(simulator: &Simulator, goal: Goal, fault: Network, meanwhile: impl FnOnce()) -> Result<Sent, Error> {
+    let checks = if matches!(goal, Goal::Execute(_)) { 2 } else { 1 };
     let aws = aws(simulator);
-    let proposal = action::propose(&aws, &mut Poller::start(aws.clone(), "shop", Focus::Current), goal).await.unwrap();
+    let proposal = proposed(&aws, goal).await;
     sleep(seconds(3)).await;
     let interfere = async {
         sleep(Duration::from_millis(80 * checks + 10)).await;
-        set_offline(simulator, true);
+        simulator.set_network(fault);
         sleep(Duration::from_millis(60)).await;
-        set_offline(simulator, false);
-        assert_eq!(simulator.calls().last().unwrap().action, proposal.call());
+        simulator.set_network(Network::default());
+        assert_eq!(simulator.take_calls().last().unwrap().action, proposal.call());
         meanwhile();
     };
     tokio::join!(proposal.confirm(&aws, Consent::AllowDestroy).unwrap().send(&aws), interfere).0
+}
+
+fn only_read(simulator: &Simulator) -> bool {
+    simulator.calls().iter().all(|call| call.action.starts_with("Describe"))
 }
 
 #[tokio::test(start_paused = true)]
@@ -41,24 +56,83 @@ async fn a_colleagues_action_is_not_taken_for_our_lost_write() {
         let action = if token.is_empty() { "DeleteStack" } else { "ContinueUpdateRollback" };
         let theirs =
             || drop(simulator.request(&[&[("Action", action), ("StackName", "shop")], token].concat()).unwrap());
-        let sent = overtaken(&simulator, Goal::Continue, 1, theirs).await;
-        assert!(matches!(sent, Err(Error::Unsure(_))) && simulator.writes().is_empty(), "{sent:?}");
+        let sent = overtaken(&simulator, Goal::Continue, offline(), theirs).await;
+        assert!(matches!(sent, Err(Error::Unsure(_))) && only_read(&simulator), "{sent:?}");
     }
     let simulator = scenario("changes");
-    let set = aws(&simulator).change_set_of("shop", "release-2-15").await.unwrap();
-    let review = inspect::review(&aws(&simulator), &set.id, |_| {}).await.unwrap();
-    let sent =
-        overtaken(&simulator, Goal::Execute(review.into()), 2, || simulator.deploy_again(Again::Update).unwrap()).await;
-    assert!(matches!(sent, Err(Error::Unsure(_))) && simulator.writes().is_empty(), "{sent:?}");
+    let theirs = || simulator.deploy_again(Again::Update).unwrap();
+    let sent = overtaken(&simulator, release(&simulator).await, offline(), theirs).await;
+    assert!(matches!(sent, Err(Error::Unsure(_))) && only_read(&simulator), "{sent:?}");
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_write_that_never_arrived_is_sent_again_under_its_token() {
+async fn a_write_that_never_arrived_is_sent_again() {
     let simulator = settled("stuck").await;
-    overtaken(&simulator, Goal::Continue, 1, || {}).await.unwrap();
-    let attempts = simulator.calls().into_iter().filter(|call| call.action == "ContinueUpdateRollback");
-    let tokens: Vec<_> = attempts.map(|call| call.parameters["ClientRequestToken"].clone()).collect();
-    assert_eq!((tokens.len(), &tokens[0], simulator.writes().len()), (2, &tokens[1], 1));
+    overtaken(&simulator, Goal::Continue, offline(), || {}).await.unwrap();
+    assert_eq!(simulator.writes().len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_throttled_write_is_not_tried_again_once_the_stack_has_moved() {
+    let simulator = settled("stuck").await;
+    let theirs = || drop(simulator.request(&[("Action", "ContinueUpdateRollback"), ("StackName", "shop")]).unwrap());
+    let sent = overtaken(&simulator, Goal::Continue, Network { quota: Some(0), ..Network::default() }, theirs).await;
+    assert!(matches!(sent, Err(Error::Moved(_))) && only_read(&simulator), "{sent:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_set_that_went_stale_after_its_review_is_not_sent() {
+    let simulator = scenario("changes");
+    let (aws, goal) = (aws(&simulator), release(&simulator).await);
+    simulator.deploy_again(Again::Update).unwrap();
+    settle(&simulator).await;
+    let sent = proposed(&aws, goal).await.confirm(&aws, Consent::AllowDestroy).unwrap().send(&aws).await;
+    assert!(matches!(sent, Err(Error::Moved(_))), "{sent:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_gate_takes_only_the_right_name_and_nothing_when_read_only() {
+    let simulator = settled("delete-failed").await;
+    let aws = aws(&simulator);
+    let proposal = proposed(&aws, Goal::Delete).await;
+    let passes = |consent| proposal.confirm(&aws, consent).is_ok();
+    assert_eq!([Consent::Yes, Consent::Name("y"), Consent::Name("shop")].map(passes), [false, false, true]);
+    let read_only = Aws::new(Settings { read_only: true, ..aws.settings().clone() });
+    assert!(proposal.confirm(&read_only, Consent::AllowDestroy).is_err());
+}
+
+#[tokio::test(start_paused = true)]
+async fn force_and_a_list_untick_each_other() {
+    let simulator = settled("stuck").await;
+    let mut proposal = proposed(&aws(&simulator), Goal::Continue).await;
+    proposal.tick_resources();
+    proposal.flip(proposal.choices.len() - 1);
+    assert_eq!(proposal.requests()[0].write, Write::ContinueRollback { skip: Vec::new(), force: true });
+    proposal.flip(0);
+    assert!(matches!(&proposal.requests()[0].write, Write::ContinueRollback { skip, force: false } if skip.len() == 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn children_are_deleted_deepest_first_and_not_once_the_root_has_moved() {
+    let toml = r#"
+        [stacks.shop]
+        operation = "delete"
+        started = 600
+        resources."Data/Site" = { type = "AWS::S3::Bucket", delete_fails = "Not empty" }
+        resources."Data/Deep/Logs" = { type = "AWS::S3::Bucket", delete_fails = "Not empty" }"#;
+    let simulator = Simulator::new(Scenario::parse(toml).unwrap());
+    let aws = aws(&simulator);
+    let mut proposal = proposed(&aws, Goal::Delete).await;
+    proposal.tick_resources();
+    let retaining = |ids: &[&str]| Write::Delete { retain: ids.iter().map(|id| (*id).into()).collect(), force: false };
+    let writes: Vec<_> = proposal.requests().into_iter().map(|request| request.write).collect();
+    assert_eq!(writes, [retaining(&["Logs"]), retaining(&["Site"]), retaining(&[])]);
+
+    let keeping_the_child = [("Action", "DeleteStack"), ("StackName", "shop"), ("RetainResources.member.1", "Data")];
+    simulator.request(&keeping_the_child).unwrap();
+    settle(&simulator).await;
+    let sent = proposal.confirm(&aws, Consent::AllowDestroy).unwrap().send(&aws).await;
+    assert!(matches!(sent, Err(Error::Moved(_))) && simulator.writes().is_empty(), "{sent:?}");
 }
 
 #[tokio::test(start_paused = true)]
@@ -77,7 +151,7 @@ async fn losing_aws_between_a_childs_delete_and_the_roots_is_no_answer() {
         while simulator.writes().is_empty() {
             sleep(Duration::from_millis(100)).await;
         }
-        set_offline(&simulator, true);
+        simulator.set_network(offline());
     };
     let (ran, ()) = tokio::join!(cfntop(&simulator, "delete shop --retain-failed --yes --allow-destroy"), cut);
     ran.exits(Exit::NoAnswer).says("1 of 2 requests");

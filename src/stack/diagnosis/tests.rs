@@ -206,3 +206,27 @@ fn an_earlier_operation_keeps_its_blockers_once_the_stack_is_deleted() {
     let window = crate::stack::Window::all(history.log(&history.root).unwrap()).swap_remove(1);
     assert_eq!(Diagnosis::of(&Tree::build(&history, window, None)).skip_list(), ["orders.Queue", "Topic"]);
 }
+
+#[test]
+fn a_failed_delete_or_a_name_in_a_summary_blocks_but_cannot_be_skipped() {
+    let mut history = history(
+        "shop * UPDATE_IN_PROGRESS User Initiated
+         shop * UPDATE_ROLLBACK_IN_PROGRESS User Initiated
+         shop Key DELETE_FAILED Still in use
+         shop Net>net UPDATE_FAILED Embedded stack net failed: The following resource(s) failed to update: [Vpc].",
+    );
+    history.log_mut(&arn("net")).unreadable = true;
+    let found = Diagnosis::of(&latest(&history));
+    assert_eq!((found.blockers.len(), found.skip_list().len()), (2, 0));
+}
+
+#[test]
+fn the_earliest_cause_comes_first_at_any_depth() {
+    let found = Diagnosis::of(&tree(
+        "shop * CREATE_IN_PROGRESS User Initiated
+         shop Net>net CREATE_IN_PROGRESS
+         shop Key CREATE_FAILED Denied
+         net Vpc CREATE_FAILED Too many",
+    ));
+    assert_eq!(paths(&found.causes), ["Key", "Net/Vpc"]);
+}

@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use cfntop::change::{Fact, Facts, Given, Import, MASK, Need, Question, Schema, choose, predict};
 use cfntop::config::Config;
 use cfntop::demo::{Scenario, Simulator};
-use cfntop::stack::{Dependencies, Details, Listed, NESTED_STACK, Parameter, Reason, Timeline};
+use cfntop::stack::{Dependencies, Details, Listed, NESTED_STACK, Output, Parameter, Reason, Timeline};
 use cfntop::template::{Booleans, Document, Location, Template};
 use cfntop::text::{self, Line, Tone};
 use cfntop::{present, report};
@@ -187,7 +187,10 @@ fn template(stack: &Details, text: &str) {
     if mutant.parameter("Password").is_some() {
         given.add_parameter(&format!("Password={SECRET}")).unwrap();
     }
-    for (before, after) in [(&original, &mutant), (&mutant, &original)] {
+    // Only the original is sure to mark the deployed value NoEcho.
+    for (before, after, deployed) in [(&original, &mutant, SECRET), (&mutant, &original, "public")] {
+        let echo = |key: &str| Output { key: key.into(), value: deployed.into(), description: None, export: None };
+        let stack = &Details { outputs: ["Url", "Out"].map(echo).into(), ..stack.clone() };
         let Ok(choices) = choose(after, &stack.parameters, &given) else { continue };
         let question = Question {
             stack_name: "app",
@@ -202,7 +205,8 @@ fn template(stack: &Details, text: &str) {
         let mut facts = Facts::default();
         while let Ok(review) = predict(&facts, &question) {
             if review.complete {
-                assert!(!format!("{review:?}{:?}", present::review(&review)).contains(SECRET));
+                let shown: String = present::review(&review).iter().map(|line| format!("{line}\n")).collect();
+                assert!(!format!("{review:?}{shown}").contains(SECRET), "{text}\n{shown}");
                 break;
             }
             for need in facts.take_needs() {
@@ -228,7 +232,7 @@ fn answer(need: &Need, stack: &Details, template: &Template) -> Option<Fact> {
             Fact::Resources(listed.collect())
         }
         Need::Stack(id) => {
-            let mut child = Details { parameters: vec![setting("In", "deployed")], ..stack.clone() };
+            let mut child = Details { parameters: vec![setting("In", &stack.outputs[0].value)], ..stack.clone() };
             child.summary.id = id.clone();
             Fact::Stack(Box::new(child))
         }

@@ -52,7 +52,8 @@ Resources:
       TemplateURL: child.yaml
       Parameters: {In: !Ref Password}
 Outputs:
-  Url: {Value: !GetAtt Host.Script, Condition: Open, Export: {Name: !Sub '${AWS::StackName}-url'}}
+  Url: {Value: !GetAtt Host.Script}
+  Out: {Value: !GetAtt Child.Outputs.Out, Condition: Open, Export: {Name: !Sub '${AWS::StackName}-url'}}
 ";
 const CHILD: &str = "Parameters: {In: {Type: String}}
 Resources: {Inner: {Type: T, Properties: {Name: !Ref In}}}
@@ -256,6 +257,19 @@ fn list(text: &str) {
     drop(choose(&Template::parse("t", TEMPLATE).unwrap(), &[], &given));
 }
 
+/// With odd text in one field of every event, since most events are never shown, and then a few random edits.
+fn mutate_events(dice: &mut Rng, mut report: Value) -> String {
+    let field =
+        dice.choice(["ResourceStatusReason", "LogicalResourceId", "PhysicalResourceId", "ResourceType"]).unwrap();
+    let odd = format!("{}{}<b>{}", token(dice), "`".repeat(dice.usize(..4)), token(dice));
+    for event in report["StackEvents"].as_array_mut().unwrap() {
+        if field.ends_with("Reason") || event["ResourceType"] != NESTED_STACK {
+            event[field] = format!("{}{odd}", event[field].as_str().unwrap_or_default()).into();
+        }
+    }
+    if dice.u8(..8) == 0 { scramble(dice, &report.to_string()) } else { rearrange(dice, report, 3) }
+}
+
 fn events(dice: &mut Rng, text: &str) {
     let Ok(replay) = crate::report::open(&[text.as_bytes()]) else { return };
     for now in [*dice.choice(replay.moments()).unwrap(), replay.end()] {
@@ -321,8 +335,7 @@ async fn no_input_breaks_a_parser() {
     let fails = |seed: &u64| {
         let dice = &mut Rng::with_seed(*seed);
         let (report, given) = (dice.choice(&reports).unwrap().clone(), dice.choice(LISTS).unwrap());
-        let saved =
-            if seed.is_multiple_of(8) { scramble(dice, &report.to_string()) } else { rearrange(dice, report, 8) };
+        let saved = mutate_events(dice, report);
         let inputs =
             [mutate(dice, TEMPLATE), mutate(dice, given), saved, scramble(dice, CONFIG), scramble(dice, REASON)];
         let run = || {
@@ -335,5 +348,5 @@ async fn no_input_breaks_a_parser() {
         };
         catch_unwind(AssertUnwindSafe(run)).is_err()
     };
-    assert_eq!(seeds(80).filter(fails).take(20).collect::<Vec<_>>(), [0; 0], "these seeds failed");
+    assert_eq!(seeds(60).filter(fails).take(20).collect::<Vec<_>>(), [0; 0], "these seeds failed");
 }

@@ -86,8 +86,8 @@ impl StackList {
             }
         }
         if failure.is_some() {
- self.pause();
- }
+            self.pause();
+        }
         if has_news {
             self.trouble = failure.clone().or(self.trouble.take());
             self.arrange(true);
@@ -171,9 +171,9 @@ impl StackList {
                 shell.overlay = Some(Overlay::Picker(Picker::copy(&stack.id, vec![("Reason", stack.reason.clone())])));
             }
             Intent::Open if self.watch.is_none() => {
- self.trouble = None;
- self.resume(shell);
-}
+                self.trouble = None;
+                self.resume(shell);
+            }
             Intent::Open => {
                 self.has_moved = true;
                 return self.stack(self.cursor.at).map(|stack| stack.id.to_string());

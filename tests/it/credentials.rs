@@ -1,14 +1,12 @@
 //! The real binary signs in every way that people do, against stand-ins on loopback.
 
-use std::io::{Read, Write};
-
 use cfntop::demo::{ACCOUNT, SECRET};
 use chrono::{TimeDelta, Utc};
-use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::bastion::{Bastion, FOREIGN, MFA_CODE};
+use crate::terminal::Session;
 
 const DEVICE: &str = "arn:aws:iam::123456789012:mfa/ops";
 
@@ -18,6 +16,13 @@ fn keys(profile: &str, key: &str) -> String {
 
 fn role(profile: &str, more: &str) -> String {
     format!("[profile {profile}]\nrole_arn = arn:aws:iam::{ACCOUNT}:role/{profile}\n{more}\n")
+}
+
+fn in_terminal(bastion: &Bastion, words: &[&str]) -> Session {
+    Session::start(
+        words,
+        &bastion.variables.iter().map(|(name, value)| ((*name).to_owned(), value.clone())).collect::<Vec<_>>(),
+    )
 }
 
 fn in_seconds(seconds: i64) -> String {
@@ -155,26 +160,24 @@ fn an_mfa_code_is_asked_for_until_it_is_right_and_only_on_a_terminal() {
     bastion.write(".aws/config", role("admin", &format!("source_profile = user\nmfa_serial = {DEVICE}")));
     bastion.fails("ls --profile admin", 3, &format!("it takes an MFA code from {DEVICE}. Run cfntop in a terminal"));
 
-    let pty = native_pty_system().openpty(PtySize::default()).unwrap();
-    let mut command = CommandBuilder::from_argv(vec![env!("CARGO_BIN_EXE_cfntop").into()]);
-    command.args(["why", "shop", "--profile", "admin"]);
-    command.env_clear();
-    bastion.variables.iter().for_each(|(name, value)| command.env(name, value));
-    let mut child = pty.slave.spawn_command(command).unwrap();
-    drop(pty.slave);
-    let (mut screen, mut keyboard) = (pty.master.try_clone_reader().unwrap(), pty.master.take_writer().unwrap());
-    for (question, code) in [("MFA code for", "000000"), ("not accepted", MFA_CODE)] {
-        let mut shown = String::new();
-        while !(shown.contains(question) && shown.contains(&format!("{DEVICE}: "))) {
-            let mut byte = [0];
-            screen.read_exact(&mut byte).expect(&shown);
-            shown.push(byte[0].into());
-        }
-        writeln!(keyboard, "{code}").unwrap();
-    }
-    _ = screen.read_to_end(&mut Vec::new());
-    assert!(child.wait().unwrap().success());
+    let mut session = in_terminal(&bastion, &["why", "shop", "--profile", "admin"]);
+    session.wait_for(&format!("{DEVICE}:")).press("000000\r").wait_for("not accepted");
+    assert_eq!(session.press(&format!("{MFA_CODE}\r")).exit_code(), 0);
     assert_eq!((bastion.keys(), bastion.requests("AssumeRole").len()), (vec!["USER+admin".into()], 2));
+}
+
+#[test]
+fn the_monitor_switches_profile_and_region_and_asks_for_the_code_itself() {
+    let bastion = Bastion::with_keys("hanging");
+    bastion.write(".aws/credentials", keys("user", "USER"));
+    bastion.write(".aws/config", role("admin", &format!("source_profile = user\nmfa_serial = {DEVICE}")));
+    let mut session = in_terminal(&bastion, &["shop"]);
+    session.wait_for("UPDATE_IN_PROGRESS").press("P").wait_for("admin").press("adm\r").wait_for(DEVICE);
+    session.press("000000\r").wait_for("not accepted").press(&format!("{MFA_CODE}\r")).wait_for("legacy-reports");
+    // Nothing of the first account goes on after the switch.
+    assert_eq!(bastion.keys(), ["ENVIRONMENT", "USER+admin"]);
+    session.press("Rfrankfurt\r").wait_for(DEVICE).press(&format!("{MFA_CODE}\r")).wait_for("legacy-reports");
+    assert_eq!(bastion.requests("ListStacks").last().unwrap().scope()[2], "eu-central-1");
 }
 
 #[test]

@@ -22,6 +22,7 @@ pub fn seeds(usual: u64) -> Range<u64> {
 pub fn each_seed(usual: u64, case: impl AsyncFn(u64)) {
     let fails = |seed: &u64| {
         fastrand::seed(*seed);
+        println!("seed {seed}");
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
         let bounded = async { tokio::time::timeout(seconds(4 * 3600), case(*seed)).await.expect("it never ended") };
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
@@ -134,13 +135,13 @@ fn the_monitor_ends_on_the_true_tree_across_operations_and_a_reused_name() {
         for _ in 0..3 {
             let rest = (simulator.truth().ends_at - simulator.now()).to_std().unwrap_or_default();
             tokio::time::sleep(rest + Duration::from_millis([1, 1, 20_000][dice.usize(..3)])).await;
-            // A stack that is stuck refuses, which leaves it as it is.
-            let _ = simulator.deploy_again([Again::Update, Again::Scenario, Again::Recreate][dice.usize(..3)]);
+            // A stack that is stuck refuses, and one that is gone already has its successor on the way.
+            if simulator.truth().status != "DELETE_COMPLETE" {
+                let _ = simulator.deploy_again([Again::Update, Again::Scenario, Again::Recreate][dice.usize(..3)]);
+            }
         }
-        // A stack that is created anew does not exist until the old one is gone.
-        while simulator.truth().status.is_empty() || simulator.truth().ends_at > simulator.now() {
-            settle(&simulator).await;
-        }
+        // The first wait may be for the old stack's delete.
+        settle(&simulator).await;
         settle(&simulator).await;
         let truth = simulator.truth();
         let is_there = |snapshot: &Snapshot| {
@@ -148,7 +149,10 @@ fn the_monitor_ends_on_the_true_tree_across_operations_and_a_reused_name() {
             snapshot.reach == Reach::Final
                 && last.map(|event| &*event.id) == truth.stacks[0].events.last().map(|event| &*event.id)
         };
-        assert_is_true(&poller.until(is_there).await.unwrap(), &truth);
+        let _ = tokio::time::timeout(seconds(600), poller.until(is_there)).await;
+        let snapshot = poller.reach(Reach::Partial).await.unwrap();
+        assert_is_true(&snapshot, &truth);
+        assert_eq!(snapshot.reach, Reach::Final);
     });
 }
 

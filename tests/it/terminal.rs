@@ -69,7 +69,7 @@ impl Session {
         self.wait_until(|screen| !screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste())
     }
 
-    fn exit_code(&mut self) -> u32 {
+    pub fn exit_code(&mut self) -> u32 {
         self.child.wait().unwrap().exit_code()
     }
 }

@@ -25,7 +25,7 @@ impl Columns {
             ..58 => (width / 3, 0),
             58..110 => (24, 6),
             110..145 => (27, 10),
-145.. => (44, 10),
+            145.. => (44, 10),
         };
         let label = width.saturating_sub(status + count + Self::TIME + 1).min(72);
         Self {

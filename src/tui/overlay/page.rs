@@ -66,7 +66,7 @@ impl Page {
     }
 
     pub fn draw(&mut self, canvas: &mut Canvas, screen: Rect) -> Hints {
- let area = below_header(screen);
+        let area = below_header(screen);
         let title = Line::new(Tone::Strong, &self.title);
         let title = if self.filter.is_active() {
             title.with(Tone::Accent, format!("  {}", self.filter.label()))

@@ -19,6 +19,11 @@ impl<T> Page<T> {
     pub(super) fn new(items: impl Iterator<Item = T>, next: Option<String>) -> Self {
         Self { items: items.collect(), next: present(next) }
     }
+
+    /// For callers that page by themselves and retry failures: a page that leads back to itself is one.
+    pub fn leading_on(self, asked: Option<&str>) -> Result<Self, AwsError> {
+        if asked.is_some() && self.next.as_deref() == asked { Err(endless()) } else { Ok(self) }
+    }
 }
 
 pub(super) fn endless() -> AwsError {

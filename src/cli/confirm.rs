@@ -42,11 +42,17 @@ pub async fn carry_out(
         _ if proposal.destroys() => {
             typed = context
                 .console
-                .ask(&Line::new(Tone::Bad, "This can destroy data. Type the stack's name to confirm: "))
+                .ask_for_consent(&Line::new(Tone::Bad, "This can destroy data. Type the stack's name to confirm: "))
                 .await?;
             Consent::Name(&typed)
         }
-        _ => match context.console.ask(&Line::new(Tone::Strong, "Send this? [y/N] ")).await?.to_lowercase().as_str() {
+        _ => match context
+            .console
+            .ask_for_consent(&Line::new(Tone::Strong, "Send this? [y/N] "))
+            .await?
+            .to_lowercase()
+            .as_str()
+        {
             "y" | "yes" => Consent::Yes,
             _ => return Err(Stop::refused("Not confirmed. Nothing was sent.")),
         },

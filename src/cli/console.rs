@@ -75,6 +75,14 @@ impl Console {
         let _ = self.err.write(std::slice::from_ref(line), None, self.look);
     }
 
+    /// As `ask`, but a paste arrives wrapped in the terminal's markers and so matches no answer.
+    pub async fn ask_for_consent(&mut self, question: &Line) -> io::Result<String> {
+        crossterm::queue!(self.err.sink, crossterm::event::EnableBracketedPaste)?;
+        let answer = self.ask(question).await;
+        crossterm::execute!(self.err.sink, crossterm::event::DisableBracketedPaste)?;
+        answer
+    }
+
     /// Asks on the terminal. Whatever was typed or pasted before the question is thrown away.
     pub async fn ask(&mut self, question: &Line) -> io::Result<String> {
         // An MFA code may fall due while a confirmation is open.

@@ -41,7 +41,11 @@ async fn attention(aws: &Aws, report: &impl Fn(Sighting)) {
     let (mut seen, mut token, mut calls) = (HashSet::new(), None, 0);
     loop {
         aws.wait_for_budget(crate::aws::LIST_STACKS).await;
-        match aws.try_list(&statuses, token.as_deref(), failures).await {
+        match aws
+            .try_list(&statuses, token.as_deref(), failures)
+            .await
+            .and_then(|page| page.leading_on(token.as_deref()))
+        {
             Ok(page) => {
                 seen.extend(page.items.iter().map(|stack| stack.id.clone()));
                 report(Sighting::Found(page.items));
@@ -76,7 +80,8 @@ async fn sweep(aws: &Aws, report: &impl Fn(Sighting)) -> AwsError {
         if token.is_none() {
             (seen, began) = (HashSet::new(), aws.now());
         }
-        match aws.existing(token.take().as_deref()).await {
+        let asked = token.take();
+        match aws.existing(asked.as_deref()).await.and_then(|page| page.leading_on(asked.as_deref())) {
             Ok(page) => {
                 seen.extend(page.items.iter().map(|stack| stack.id.clone()));
                 report(Sighting::Found(page.items));

@@ -129,10 +129,11 @@ async fn await_namesake(aws: &Aws, name: &str, deleted: StackId) -> Tracker {
 
 async fn make(aws: &Aws, root: StackId, job: Job) -> (Job, Result<Answer, AwsError>) {
     let answer = match &job.call {
-        Call::Events { cursor, down_to, .. } => aws
-            .try_events(&cursor.address, cursor.token.as_deref(), down_to.as_ref(), job.failures)
-            .await
-            .map(Answer::Events),
+        Call::Events { cursor, down_to, .. } => {
+            let token = cursor.token.as_deref();
+            let page = aws.try_events(&cursor.address, token, down_to.as_ref(), job.failures).await;
+            page.and_then(|page| page.leading_on(token)).map(Answer::Events)
+        }
         Call::Describe => {
             aws.try_describe(root.as_str(), job.failures).await.map(|details| Answer::Details(Box::new(details)))
         }

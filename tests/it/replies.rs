@@ -4,6 +4,7 @@ use aws_smithy_runtime_api::client::http::{HttpConnector, HttpConnectorFuture, S
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use cfntop::aws::{Aws, Kind, Settings};
 use cfntop::inspect;
+use cfntop::poll::{Focus, Poller, Reach};
 use cfntop::stack::StackId;
 
 use crate::support::seconds;
@@ -46,6 +47,18 @@ async fn a_token_that_never_advances_ends_every_listing() {
     for listing in tokio::time::timeout(seconds(120), listings).await.unwrap() {
         assert_eq!(listing.unwrap_err().kind, Kind::Unreachable);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_poller_reports_a_token_that_never_advances() {
+    let aws = answering(|action| {
+        let event = "<member><StackId>shop</StackId><EventId>1</EventId></member>";
+        let result =
+            format!("<{action}Result><StackEvents>{event}</StackEvents><NextToken>again</NextToken></{action}Result>");
+        (200, format!("<{action}Response>{result}</{action}Response>"))
+    });
+    let error = Poller::start(aws, "shop", Focus::Current).reach(Reach::Failures).await.unwrap_err();
+    assert!(error.message.contains("the same page"), "{error}");
 }
 
 #[tokio::test(start_paused = true)]

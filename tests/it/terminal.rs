@@ -123,6 +123,9 @@ fn a_command_asks_for_the_name_before_destroying() {
     let (simulator, server) = server("update-failed");
     let mut session = Session::start(&["recover", "shop"], &server.environment());
     assert_eq!(session.wait_for("Type the stack's name").press("y\r").exit_code(), 2);
+    let mut session = Session::start(&["recover", "shop"], &server.environment());
+    assert!(session.wait_for("Type the stack's name").terminal.screen().bracketed_paste());
+    assert_eq!(session.press("\x1b[200~shop\r\x1b[201~").exit_code(), 2);
     assert!(simulator.writes().is_empty());
     Session::start(&["recover", "shop"], &server.environment())
         .wait_for("Type the stack's name")

@@ -78,7 +78,8 @@ impl Situation<'_> {
             *(if self.is_slow(resource) { &mut slow } else { &mut lively }) = true;
         }
         let quiet = tree.nodes.iter().filter_map(|node| self.quiet(node)).min().unwrap_or_default();
-        let is_calm = !tree.has_ended() && !is_behind && !lively && quiet.as_secs() >= if slow { 3 } else { 20 };
+        let is_calm =
+            !tree.has_ended() && !self.hurry && !is_behind && !lively && quiet.as_secs() >= if slow { 3 } else { 20 };
         plan.calm = is_calm.then(|| (quiet / QUIET_DIVISOR).clamp(CALM_INTERVALS.0, CALM_INTERVALS.1));
         plan
     }

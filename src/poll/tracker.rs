@@ -15,6 +15,7 @@ use crate::stack::{Details, Diagnosis, End, Event, History, Listed, StackId, Sum
 /// A failed child changes its own status seconds before its parent notices, and one ListStacks call
 /// shows that for the whole tree. It pays once a round of reads takes longer than the wait for it.
 const LOOKOUT_INTERVAL: Duration = Duration::from_millis(850);
+const CALM_LOOKOUT_INTERVAL: Duration = Duration::from_secs(8);
 const LOOKOUT_FROM_STACKS: usize = 6;
 const HURRY: Duration = Duration::from_secs(15);
 /// How many of the root's events from before the latest operation stay in memory.
@@ -41,6 +42,27 @@ pub enum Answer {
     Details(Box<Details>),
     Failing(Vec<Summary>),
     Listed(Vec<Listed>),
+}
+
+/// One search for a call to make. It remembers the earliest time at which one that must wait is due.
+struct Turn<'a> {
+    budget: &'a mut Budget,
+    now: Instant,
+    wake: Instant,
+}
+
+impl Turn<'_> {
+    fn is_due(&mut self, at: Option<Instant>) -> bool {
+        let later = at.filter(|at| *at > self.now);
+        self.wake = later.map_or(self.wake, |at| at.min(self.wake));
+        later.is_none()
+    }
+
+    fn pays(&mut self, action: &'static str, priority: Priority) -> bool {
+        let Err(at) = self.budget.take(action, priority, self.now) else { return true };
+        self.wake = self.wake.min(at);
+        false
+    }
 }
 
 pub struct Tracker {
@@ -124,45 +146,46 @@ impl Tracker {
 
     /// The next call to make, paid for, or else when to ask again if nothing is answered first.
     pub fn next(&mut self, budget: &mut Budget, now: Instant) -> Result<Job, Instant> {
-        let mut wake = now + Duration::from_secs(60);
-        let era = self.era;
-        if let Some(stack) = self.to_list.pop() {
-            return Ok(Job { call: Call::List(stack), failures: 0, era });
-        }
-        let mut is_due = |at: Option<Instant>| at.filter(|at| *at > now).inspect(|at| wake = wake.min(*at)).is_none();
-        let is_out = self.is_out();
-        if is_out && !is_due(self.outage.not_before) {
-            return Err(wake);
-        }
-        let mut pay = |action, priority| budget.take(action, priority, now).err();
+        let mut turn = Turn { budget, now, wake: now + Duration::from_secs(60) };
+        let call = match self.to_list.pop() {
+            Some(stack) => Some((Call::List(stack), 0)),
+            None if self.is_out() => turn.is_due(self.outage.not_before).then(|| self.next_read(&mut turn)).flatten(),
+            None => self
+                .next_describe(&mut turn)
+                .or_else(|| self.next_lookout(&mut turn))
+                .or_else(|| self.next_read(&mut turn)),
+        };
+        call.map(|(call, failures)| Job { call, failures, era: self.era }).ok_or(turn.wake)
+    }
 
-        let wants_details = self.described != Some(self.status_event());
-        if wants_details
-            && !is_out
-            && !self.describe.in_flight
-            && is_due(self.describe.not_before)
-            && is_due(pay(DESCRIBE_STACKS, Priority::Urgent))
-        {
-            (self.describe.in_flight, self.described) = (true, Some(self.status_event()));
-            return Ok(Job { call: Call::Describe, failures: self.describe.failures, era });
-        }
-        let tree = &self.snapshot.tree;
-        let is_watchful =
-            !is_out && self.plan.calm.is_none() && self.plan.following >= LOOKOUT_FROM_STACKS && !tree.has_failed();
-        if let Some(lookout) = self.lookout.as_mut().filter(|lookout| is_watchful && !lookout.in_flight)
-            && is_due(lookout.not_before)
-            && is_due(pay(LIST_STACKS, Priority::Routine))
-        {
-            (lookout.in_flight, lookout.not_before) = (true, Some(now + LOOKOUT_INTERVAL));
-            return Ok(Job { call: Call::Lookout, failures: 0, era });
-        }
+    fn next_describe(&mut self, turn: &mut Turn) -> Option<(Call, u32)> {
+        let is_wanted = self.described != Some(self.status_event()) && !self.describe.in_flight;
+        (is_wanted && turn.is_due(self.describe.not_before) && turn.pays(DESCRIBE_STACKS, Priority::Urgent)).then(
+            || {
+                (self.describe.in_flight, self.described) = (true, Some(self.status_event()));
+                (Call::Describe, self.describe.failures)
+            },
+        )
+    }
 
+    fn next_lookout(&mut self, turn: &mut Turn) -> Option<(Call, u32)> {
+        let is_wanted = self.plan.following >= LOOKOUT_FROM_STACKS && !self.snapshot.tree.has_failed();
+        let lookout = self.lookout.as_mut().filter(|lookout| is_wanted && !lookout.in_flight)?;
+        let interval = if self.plan.calm.is_some() { CALM_LOOKOUT_INTERVAL } else { LOOKOUT_INTERVAL };
+        (turn.is_due(lookout.not_before) && turn.pays(LIST_STACKS, Priority::Routine)).then(|| {
+            (lookout.in_flight, lookout.not_before) = (true, Some(turn.now + interval));
+            (Call::Lookout, 0)
+        })
+    }
+
+    fn next_read(&mut self, turn: &mut Turn) -> Option<(Call, u32)> {
+        let now = turn.now;
         let gate = self.last_read.zip(self.plan.calm).map(|(at, interval)| at + interval);
         let (mut best, mut best_claim, mut awaits_urgent) = (None, (Priority::Spare, f64::MIN), false);
         for want in &self.plan.wants {
             let reader = &self.readers[&want.stack];
             awaits_urgent |= reader.attempts.in_flight && want.priority == Priority::Urgent;
-            if reader.attempts.in_flight || !is_due(want.due.max(reader.attempts.not_before).max(gate)) {
+            if reader.attempts.in_flight || !turn.is_due(want.due.max(reader.attempts.not_before).max(gate)) {
                 continue;
             }
             let age = reader.read_at.map_or(0.0, |at| (now - at).as_secs_f64());
@@ -175,12 +198,12 @@ impl Tracker {
                 (best, best_claim) = (Some(want), claim);
             }
         }
-        let Some(want) = best else { return Err(wake) };
+        let want = best?;
         // An urgent reply tends to point at further urgent reads, which must find tokens left.
         let priority =
             if awaits_urgent && want.priority == Priority::Routine { Priority::Spare } else { want.priority };
-        if !is_due(pay(DESCRIBE_EVENTS, priority)) {
-            return Err(wake);
+        if !turn.pays(DESCRIBE_EVENTS, priority) {
+            return None;
         }
         self.last_read = Some(now);
         self.outage.not_before =
@@ -190,7 +213,7 @@ impl Tracker {
         let cursor = reader.cursor(want.end).unwrap_or_else(|| Cursor { address: want.stack.to_string(), token: None });
         let down_to = reader.beyond_doubt.clone().filter(|_| want.end == End::Newest);
         let call = Call::Events { stack: want.stack.clone(), end: want.end, cursor, down_to, began: now };
-        Ok(Job { call, failures: reader.attempts.failures, era })
+        Some((call, reader.attempts.failures))
     }
 
     fn is_out(&self) -> bool {

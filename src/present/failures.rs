@@ -148,7 +148,8 @@ pub fn findings(snapshot: &Snapshot) -> Vec<Section> {
             Tone::Warn,
             strays(&found.skipped),
             Some(remark(
-                "These read UPDATE_COMPLETE but no longer match the template. Check their drift, then fix them or the template before the next update.",
+                "These read UPDATE_COMPLETE but no longer match the template. Check their drift, \
+                     then fix them or the template before the next update.",
             )),
         ),
         section(

@@ -30,8 +30,15 @@ pub fn preview(proposal: &Proposal) -> Preview {
                 above.push(warn("Cannot be skipped by name: ").then(failure_line(&blocker.failure)).hanging(2));
             }
             below.push(match (names_resources, force) {
-                (true, _) => warn("A skipped resource stays in the stack, reads UPDATE_COMPLETE and no longer matches the template. Reconcile it before the next update."),
-                (_, true) => warn("Force skips every resource whose rollback failed, and can also skip healthy ones that were only cancelled. They stay in the stack and no longer match the template."),
+                (true, _) => warn(
+                    "A skipped resource stays in the stack, reads UPDATE_COMPLETE and no longer \
+                     matches the template. Reconcile it before the next update.",
+                ),
+                (_, true) => warn(
+                    "Force skips every resource whose rollback failed, and can also skip healthy ones \
+                     that were only cancelled. They stay in the stack and no longer match the \
+                     template.",
+                ),
                 _ => Line::plain("Nothing is skipped, so this works only if what blocked the rollback has been fixed."),
             });
             if names_resources || force {
@@ -54,7 +61,10 @@ pub fn preview(proposal: &Proposal) -> Preview {
             "Roll back".into()
         }
         Action::Cancel => {
-            above.push(Line::plain("The update stops and rolls back. What it has created so far is deleted, and what it has changed is changed back."));
+            above.push(Line::plain(
+                "The update stops and rolls back. What it has created so far is deleted, and what \
+                     it has changed is changed back.",
+            ));
             "Cancel the update".into()
         }
         Action::Delete { holdings } => {

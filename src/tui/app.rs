@@ -139,8 +139,7 @@ impl App {
         };
         self.shell.dismiss();
         let intent = key.and_then(Key::intent);
-        let is_command = matches!(key, Some(Key::Ctrl('c' | 'z')))
-            || matches!(key, Some(Key::Plain(code)) if matches!(code, KeyCode::Enter | KeyCode::Esc | KeyCode::Up | KeyCode::Down | KeyCode::PageUp | KeyCode::PageDown | KeyCode::Tab | KeyCode::BackTab));
+        let is_command = key.is_some_and(Key::works_in_fields);
         let is_ticking =
             intent == Some(Intent::Toggle) && self.shell.overlay.as_ref().is_some_and(Overlay::is_on_a_choice);
         match self.field() {

@@ -160,6 +160,12 @@ impl Key {
         }
     }
 
+    /// Whether it keeps its meaning while a text field has the other keys.
+    pub fn works_in_fields(self) -> bool {
+        use KeyCode::{BackTab, Down, Enter, Esc, PageDown, PageUp, Tab, Up};
+        matches!(self, Self::Ctrl('c' | 'z') | Self::Plain(Enter | Esc | Up | Down | PageUp | PageDown | Tab | BackTab))
+    }
+
     pub fn intent(self) -> Option<Intent> {
         bindings().find(|binding| binding.keys.contains(&self)).map(|binding| binding.intent)
     }

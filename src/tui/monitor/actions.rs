@@ -140,7 +140,15 @@ impl Monitor {
             },
             Verdict::Refused(action::Error::Nested { stack, root }) => {
                 *self = Self::live(live.aws.clone(), root.as_str(), shell);
-                shell.say(Tone::Warn, format!("{} is a nested stack, so this is its root. Nothing was sent; press the key again to act on {}.", stack.name(), root.name()));
+                shell.say(
+                    Tone::Warn,
+                    format!(
+                        "{} is a nested stack, so this is its root. Nothing was sent; press the key again \
+                     to act on {}.",
+                        stack.name(),
+                        root.name()
+                    ),
+                );
             }
             Verdict::Refused(error @ action::Error::NotNow { remedy, .. }) => {
                 let keys: Vec<String> =

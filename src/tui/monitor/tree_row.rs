@@ -3,7 +3,7 @@
 use super::outline::{Kind, Outline, Row, is_troubled};
 use crate::change::Review;
 use crate::present::{self, glyph, mark, short_type, status_tone};
-use crate::stack::{Node, Resource, Time, Tree, usual};
+use crate::stack::{Node, Resource, Status, Time, Tree, usual};
 use crate::text::{self, Line, Tone};
 
 /// Widths in cells. The name and the type share `label`.
@@ -101,37 +101,31 @@ impl Painter<'_> {
         let (node, tree) = (&self.tree.nodes[at], self.tree);
         let row = tree.row(node);
         let is_untouched = row.is_some_and(|row| !row.is_touched());
-        let status = node.stack.status().or(row.map_or(tree.status(), |row| row.status.as_ref()));
-        let tone = status.filter(|_| !is_untouched).map_or(Tone::Dim, status_tone);
-        let (mark, mark_tone) = match status {
-            _ if self.outline.pending[at] > 0 && is_untouched => ("○", Tone::Dim),
-            _ if is_untouched => ("·", Tone::Dim),
-            // A child that has finished waits in a clean-up status for the rest of the tree.
-            Some(status) if status.is_cleanup() && at > 0 && node.progress.busy == 0 => {
-                if status.is_rollback() {
-                    ("↺", Tone::Warn)
-                } else {
-                    ("✓", Tone::Good)
-                }
-            }
-            Some(status) => (glyph(status), tone),
-            None => ("○", Tone::Dim),
+        let own = node.stack.status();
+        // A nested stack can fail in its parent without an event of its own.
+        let fails_silently = row.is_some_and(|row| row.is_failed() && row.has_failed())
+            && own.is_some_and(|own| own.is_complete() || own.is_cleanup());
+        let status = own.filter(|_| !fails_silently).or(row.map_or(tree.status(), |row| row.status.as_ref()));
+        // A child that has finished waits in a clean-up status for the rest of the tree.
+        let is_parked = at > 0 && node.progress.busy == 0 && status.is_some_and(Status::is_cleanup);
+        let (mark, tone) = match status {
+            _ if is_untouched && self.outline.pending[at] == 0 => ("·", Tone::Dim),
+            Some(status) if is_parked && status.is_rollback() => ("↺", Tone::Warn),
+            Some(_) if is_parked => ("✓", Tone::Good),
+            Some(status) if !is_untouched => (glyph(status), status_tone(status)),
+            _ => ("○", Tone::Dim),
         };
         let name = row.map_or(node.stack.id.name(), |row| &row.logical_id);
         let total = node.progress.total + self.outline.pending[at];
-        let own = node.stack.events.first().zip(node.stack.events.last());
-        let elapsed =
-            own.map(
-                |(first, last)| {
-                    if mark == "●" && !tree.has_ended() { self.now - first.at } else { last.at - first.at }
-                },
-            );
+        let is_running = status.is_some_and(Status::is_busy) && !is_parked && !tree.has_ended();
+        let until = node.stack.events.last().map(|last| if is_running { self.now } else { last.at });
+        let elapsed = node.stack.events.first().zip(until).map(|(first, until)| until - first.at);
         Cells {
             name: Line::new(Tone::Dim, if is_open { "▾ " } else { "▸ " })
-                .with(mark_tone, mark)
+                .with(tone, mark)
                 .with(if is_untouched { Tone::Dim } else { Tone::Strong }, format!(" {name}")),
             kind: if node.unreadable { "cannot be read" } else { "" }.into(),
-            status: Line::new(if mark == "✓" { mark_tone } else { tone }, status.map_or("", |status| status.as_str())),
+            status: Line::new(tone, status.map_or("", |status| status.as_str())),
             count: if total == 0 { String::new() } else { format!("{}/{total}", node.progress.done) },
             time: Line::new(Tone::Dim, elapsed.map(text::duration).unwrap_or_default()),
             note: Line::default(),

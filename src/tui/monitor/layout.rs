@@ -6,7 +6,7 @@ use super::actions::keys_for;
 use super::{Monitor, View, detail, events, header, outputs, panes};
 use crate::poll::Snapshot;
 use crate::present;
-use crate::stack::{Remedy, usual};
+use crate::stack::{Remedy, Status, usual};
 use crate::text::{Line, Tone};
 use crate::tui::canvas::{Canvas, take_bottom, take_top};
 use crate::tui::keys::Intent;
@@ -65,7 +65,13 @@ impl Monitor {
                 .remedy()
                 .filter(|remedy| is_worth_saying(remedy) && self.view == View::Tree && !self.is_in_the_past())
         };
-        trouble.or_else(pending).or_else(|| Some(Line::new(Tone::Warn, remedy()?.explanation())))
+        let has_skipped =
+            snapshot.tree.status().is_some_and(Status::is_complete) && !snapshot.diagnosis.skipped.is_empty();
+        let aftermath = (has_skipped && self.view == View::Tree)
+            .then_some("Reconcile what was skipped with the template before the next update.");
+        trouble
+            .or_else(pending)
+            .or_else(|| Some(Line::new(Tone::Warn, remedy().map(Remedy::explanation).or(aftermath)?)))
     }
 
     fn draw_tree(&mut self, canvas: &mut Canvas, mut area: Rect, snapshot: &Snapshot) {

@@ -13,7 +13,8 @@ pub fn run() {
     for name in ["small", "nested", "wide", "largest", "failing", "waiting", "stuck"] {
         let runs: Vec<[f64; 3]> = (1..=SEEDS).map(|seed| in_virtual_time(follow(name, seed))).collect();
         let [lag, cause, calls] = [0, 1, 2].map(|figure| mean(&runs.iter().map(|run| run[figure]).collect::<Vec<_>>()));
-        println!("  {name:8} mean lag {lag:5.2} s   to cause {cause:5.2} s   {calls:4.2} calls/s");
+        let row = format!("  {name:8} mean lag {lag:5.2} s   to cause {cause:5.2} s   {calls:4.2} calls/s");
+        println!("{}", row.replace("NaN s", "  n/a"));
     }
 }
 

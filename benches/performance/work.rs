@@ -72,7 +72,7 @@ async fn tree(shape: Shape) {
     let mut screen = Screen::open(&simulator, "app", WINDOW);
     screen.wait_for("· live").await;
     for (label, keys) in
-        [("tree, all unfolded", "a"), ("filter", "/queue\n"), ("events", "\x1b2"), ("timeline", "3"), ("details", "\n")]
+        [("tree, all unfolded", "a"), ("filter", "/q\n"), ("events", "\x1b2"), ("timeline", "3"), ("details", "\n")]
     {
         time_keys(&mut screen, label, keys);
     }
@@ -86,7 +86,7 @@ async fn change_set(size: usize) {
     let mut screen = Screen::open(&simulator, "app", WINDOW);
     screen.wait_for("1 change set waiting").await.press("4");
     let (began, started) = (simulator.now(), Instant::now());
-    screen.press("\n").wait_for("Resources").await;
+    screen.press("\n").wait_for("~ modify").await;
     println!(
         "    first shown after {:.2} s",
         (simulator.now() - began).as_seconds_f64() + started.elapsed().as_secs_f64()

@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
+use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use futures_util::{FutureExt, StreamExt};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::candidate::read_template;
 use crate::aws::{Aws, AwsError, Kind};
 use crate::change::{Fact, Facts, Need, Review, assemble};
+
+const PAUSE_PER_CHANGE: Duration = Duration::from_micros(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 /// The change set with this ARN and those nested in it. Waits for one that is still being created.
 /// A call that is denied takes away only its own part, and the review says so.
@@ -50,10 +53,9 @@ pub(super) async fn gather<E: From<AwsError>>(
         }
         on_progress(&review);
         let mut next = reading.next().await;
-        // Answers that were asked for together arrive together, and one rebuild serves them all.
-        if !reading.is_empty() {
-            sleep(Duration::from_millis(2)).await;
-        }
+        // One rebuild serves all the answers of a pause, which grows with the cost of rebuilding.
+        let pause = (PAUSE_PER_CHANGE * (review.changes.len() as u32 + 4)).min(LONGEST_PAUSE);
+        let deadline = Instant::now() + pause;
         while let Some((answer, need)) = next {
             match answer {
                 Err(error) if is_essential(&need) || matches!(error.kind, Kind::Unreachable | Kind::Credentials) => {
@@ -61,7 +63,7 @@ pub(super) async fn gather<E: From<AwsError>>(
                 }
                 answer => facts.learn(need, answer.map_err(|error| error.message)),
             }
-            next = reading.next().now_or_never().flatten();
+            next = timeout_at(deadline, reading.next()).await.ok().flatten();
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::aws::{AwsError, Page};
 use crate::stack::{End, Event, Log, Time};
 
 /// An event can surface after a newer one, so a read this soon after the newest is not the last.
-const SETTLING: Duration = Duration::from_millis(1500);
+const SETTLING: Duration = Duration::from_secs(2);
 /// No event is taken to surface later than this.
 const LATEST_ARRIVAL: Duration = Duration::from_secs(60);
 
@@ -43,6 +43,8 @@ pub struct Reader {
     pub attempts: Attempts,
     /// When the last finished read of the newest events began.
     pub read_at: Option<Instant>,
+    /// The same moment by the server's clock.
+    read_at_server: Option<Time>,
     /// A read that began earlier may have missed an event that was late.
     pub firm_at: Option<Instant>,
     /// When the parent was last seen to say something about this stack.
@@ -95,9 +97,10 @@ impl Reader {
         self.attempts = Attempts::default();
         log.unreadable = false;
         let revision = log.revision();
-        if let Some(oldest_known) = log.events().first() {
+        let began = if let Some(oldest_known) = log.events().first() {
+            // A known event is not enough: if it was fresh at the last read, a late one may lie below it.
             let meets = |last: &Event| {
-                log.contains(&last.id)
+                (log.contains(&last.id) && Some(last.at + SETTLING) < self.read_at_server)
                     || (last.at <= oldest_known.at && page.items.iter().any(|event| log.contains(&event.id)))
             };
             let is_joined = page.next.is_none() || page.items.last().is_some_and(meets);
@@ -109,16 +112,15 @@ impl Reader {
                 return;
             }
             log.merge(events, End::Newest);
-            self.read_at = Some(began);
+            began
         } else {
             self.take_older(log, page, address);
-            self.read_at = Some(began);
-        }
-        self.beyond_doubt = log
-            .events()
-            .iter()
-            .rfind(|event| event.at + LATEST_ARRIVAL + (now.0 - began) < now.1)
-            .map(|event| event.id.clone());
+            began
+        };
+        let began_at_server = now.1 - (now.0 - began);
+        (self.read_at, self.read_at_server) = (Some(began), Some(began_at_server));
+        let old = log.events().iter().rfind(|event| event.at + LATEST_ARRIVAL < began_at_server);
+        self.beyond_doubt = old.map(|event| event.id.clone());
         if let Some(newest) = log.events().last().filter(|_| log.revision() != revision) {
             let unsettled = SETTLING.saturating_sub((now.1 - newest.at).to_std().unwrap_or_default());
             self.firm_at = (!unsettled.is_zero()).then(|| now.0 + unsettled);

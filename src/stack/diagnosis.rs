@@ -103,7 +103,8 @@ impl Diagnosis {
         for (at, node) in tree.nodes.iter().enumerate().rev() {
             let is_moot = is_within_deleted(tree, node);
             let before = (found.causes.len(), found.blockers.len());
-            for resource in node.stack.resources.iter().filter(|resource| resource.is_touched()) {
+            let resources = if node.stack.has_mishap { &node.stack.resources[..] } else { &[] };
+            for resource in resources.iter().filter(|resource| resource.is_touched()) {
                 let child =
                     resource.child.as_ref().and_then(|id| tree.position(id)).map(|at| (&tree.nodes[at], below[at]));
                 found.note_cause(node, resource, child);

@@ -25,6 +25,13 @@ pub struct Stack {
     pub listed: bool,
     /// The stack's status today, which is not always this operation's doing.
     pub present_status: Option<Status>,
+    /// The rest sums up `resources` once, so that passes over the tree can skip unchanged stacks.
+    /// These are the rows of its nested stacks.
+    pub(super) nested: Vec<usize>,
+    /// Whether any resource has failed, been cancelled, skipped or retained.
+    pub has_mishap: bool,
+    /// As it stands, and as it counts during a rollback.
+    progress: [Progress; 2],
 }
 
 /// Counts of the resources that an operation has touched.
@@ -99,6 +106,9 @@ impl Stack {
             events: events.to_vec(),
             earlier: log.events()[range.start.saturating_sub(EARLIER_EVENTS)..range.start].to_vec(),
             own,
+            nested: (0..resources.len()).filter(|row| resources[*row].child.is_some()).collect(),
+            has_mishap: resources.iter().any(Resource::has_mishap),
+            progress: [false, true].map(|undoing| count(&resources, undoing)),
             resources,
             listed: log.inventory().is_some(),
             present_status: log.last_own().and_then(|event| event.status.clone()).or_else(|| described.cloned()),
@@ -118,20 +128,24 @@ impl Stack {
         self.own.iter().rfind(|step| step.event.at <= at).map_or(Phase::Forward, |step| step.phase)
     }
 
-    /// While `undoing`, work that the rollback has yet to reach does not count as done.
     pub(super) fn progress(&self, undoing: bool) -> Progress {
-        let mut progress = Progress::default();
-        for resource in self.resources.iter().filter(|resource| resource.is_touched()) {
-            progress.total += 1;
-            match resource.current() {
-                _ if resource.is_busy() => progress.busy += 1,
-                Some(step) if step.is_failure() => progress.failed += 1,
-                Some(step) if !(undoing && step.phase == Phase::Forward) => progress.done += 1,
-                _ => {}
-            }
-        }
-        progress
+        self.progress[usize::from(undoing)]
     }
+}
+
+/// While `undoing`, work that the rollback has yet to reach does not count as done.
+fn count(resources: &[Resource], undoing: bool) -> Progress {
+    let mut progress = Progress::default();
+    for resource in resources.iter().filter(|resource| resource.is_touched()) {
+        progress.total += 1;
+        match resource.current() {
+            _ if resource.is_busy() => progress.busy += 1,
+            Some(step) if step.is_failure() => progress.failed += 1,
+            Some(step) if !(undoing && step.phase == Phase::Forward) => progress.done += 1,
+            _ => {}
+        }
+    }
+    progress
 }
 
 /// When the stream starts in mid-operation, the status that comes next tells which phase it was in.

@@ -123,6 +123,11 @@ impl Resource {
             .any(|step| (step.is_failure() && !step.is_cancellation()) || step.event.blocking_hook().is_some())
     }
 
+    pub(super) fn has_mishap(&self) -> bool {
+        let is_mishap = |step: &Step| step.is_failure() || step.event.status == Some(Status::DeleteSkipped);
+        self.skipped || self.has_failed() || self.steps.iter().any(is_mishap)
+    }
+
     /// The last thing that happened to it before any rollback.
     pub fn forward_outcome(&self) -> Option<&Step> {
         self.steps.iter().rfind(|step| step.phase == Phase::Forward && step.event.status.is_some())

@@ -59,7 +59,7 @@ impl Tree {
             }
             let node = tree.fold(history, &id, parent, previous);
             let at = tree.nodes.len();
-            let rows = node.stack.resources.iter().enumerate().rev();
+            let rows = node.stack.nested.iter().rev().map(|row| (*row, &node.stack.resources[*row]));
             waiting.extend(rows.filter_map(|(row, resource)| Some((resource.child.clone()?, Some((at, row))))));
             tree.index.insert(id, at);
             tree.nodes.push(node);
@@ -155,9 +155,10 @@ impl Tree {
 
     /// The resources that CloudFormation is waiting for, leaving out stacks that only wait for theirs.
     pub fn running(&self) -> impl Iterator<Item = (&Node, &Resource)> {
-        self.resources().filter(|(_, resource)| {
-            resource.is_busy() && self.child(resource).is_none_or(|child| child.progress.busy == 0)
-        })
+        let busy = self.nodes.iter().filter(|node| node.stack.progress(false).busy > 0);
+        busy.flat_map(|node| node.stack.resources.iter().map(move |resource| (node, resource))).filter(
+            |(_, resource)| resource.is_busy() && self.child(resource).is_none_or(|child| child.progress.busy == 0),
+        )
     }
 
     /// Every event by time, keeping each stack's own order.

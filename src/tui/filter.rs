@@ -13,10 +13,14 @@ impl Filter {
     }
 
     pub fn matches(&self, fields: &[&str]) -> bool {
-        let occurs = |word: &str, field: &str| {
-            field.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
+        let occurs = |word: &[u8], field: &str| {
+            let first = word[0].to_ascii_lowercase();
+            field
+                .as_bytes()
+                .windows(word.len())
+                .any(|part| part[0].to_ascii_lowercase() == first && part.eq_ignore_ascii_case(word))
         };
-        self.text.split_whitespace().all(|word| fields.iter().any(|field| occurs(word, field)))
+        self.text.split_whitespace().all(|word| fields.iter().any(|field| occurs(word.as_bytes(), field)))
     }
 
     pub fn passes(&self, is_failure: bool, fields: &[&str]) -> bool {

@@ -81,8 +81,11 @@ impl Outline {
             .map_or(&[][..], |review| &review.changes);
         let planned = not_begun(tree, plan);
         let mut pending: Vec<usize> = planned.iter().map(Vec::len).collect();
-        let mut troubled: Vec<bool> =
-            tree.nodes.iter().map(|node| node.stack.resources.iter().any(is_troubled)).collect();
+        let mut troubled: Vec<bool> = tree
+            .nodes
+            .iter()
+            .map(|node| node.stack.has_mishap && node.stack.resources.iter().any(is_troubled))
+            .collect();
         snapshot
             .diagnosis
             .causes

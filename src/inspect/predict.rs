@@ -1,12 +1,15 @@
 //! Reads what a prediction needs, with calls that change nothing.
 
-use futures_util::future::OptionFuture;
+use std::collections::HashSet;
+
+use futures_util::future::{OptionFuture, join_all};
 
 use super::candidate::{Candidate, InputError};
-use super::review::gather;
+use super::review::{fetch, gather};
 use crate::aws::Aws;
 use crate::change::{self, Fact, Facts, Need, Question, Review, Stage};
 use crate::stack::Status;
+use crate::template::Resource;
 
 pub async fn predict(aws: &Aws, mut candidate: Candidate) -> Result<Review, InputError> {
     let mut facts = Facts::default();
@@ -20,6 +23,24 @@ pub async fn predict(aws: &Aws, mut candidate: Candidate) -> Result<Review, Inpu
         let (template, resources) = tokio::join!(template, aws.resources(id));
         facts.learn(Need::Resources(id.clone()), resources.map(Fact::Resources).map_err(|error| error.message));
         previous = template.transpose()?;
+    }
+    // The schemas of edited resources are sure to be wanted, and asking now saves a whole pass.
+    let is_edited = |new: &Resource| {
+        previous.as_ref().and_then(|old| old.resource(new.logical_id)).is_some_and(|old| old.body != new.body)
+    };
+    let has_schema = |kind: &&str| {
+        !["Custom::", "AWS::CloudFormation::", "AWS::Serverless::"].iter().any(|own| kind.starts_with(own))
+    };
+    let types: HashSet<&str> = candidate
+        .template
+        .resources()
+        .filter(is_edited)
+        .map(|resource| resource.resource_type)
+        .filter(has_schema)
+        .collect();
+    let needs = types.into_iter().map(|kind| Need::Schema(kind.to_owned()));
+    for (answer, need) in join_all(needs.map(async |need| (fetch(aws, &need).await, need))).await {
+        facts.learn(need, answer.map_err(|error| error.message));
     }
     let arn = match &candidate.stack {
         Some(stack) => Some(stack.summary.id.to_string()),

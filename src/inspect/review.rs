@@ -68,7 +68,7 @@ pub(super) async fn gather<E: From<AwsError>>(
     }
 }
 
-async fn fetch(aws: &Aws, need: &Need) -> Result<Fact, AwsError> {
+pub(super) async fn fetch(aws: &Aws, need: &Need) -> Result<Fact, AwsError> {
     Ok(match need {
         Need::Page { change_set, token, values } => {
             Fact::Page(Box::new(aws.change_set_page(change_set, token.as_deref(), *values).await?))

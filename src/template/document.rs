@@ -1,11 +1,12 @@
 //! JSON or YAML text to a tree, within limits.
 //!
 //! Every scalar but null becomes a string, as it does in CloudFormation: `012345678901` and `1.10` keep their
-//! digits, and `80` equals `"80"`. Short tags become their long forms. One parser builds the tree for both formats.
+//! digits, and `80` equals `"80"`. Short tags become their long forms.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use regex_lite::{Captures, Regex};
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
@@ -35,8 +36,8 @@ pub struct Document {
     pub root: Value,
     /// The first key given twice. The later value is kept, which is what CloudFormation deploys.
     pub duplicate: Option<Malformed>,
-    /// Of the keys and items in the top two levels.
-    positions: HashMap<Vec<String>, Position>,
+    /// Of the keys and items in the top two levels. For JSON they are found when an error needs one.
+    positions: OnceLock<HashMap<Vec<String>, Position>>,
     text: String,
     /// The text under each `TemplateURL` key, the characters that it takes up, and whether they are a block scalar's.
     links: Vec<(String, Range<usize>, bool)>,
@@ -57,12 +58,18 @@ impl Document {
             return Err(document.error(&[], format!("larger than the limit of {} MB", MAX_BYTES >> 20)));
         }
         let text = text.trim_start_matches('\u{feff}');
-        let is_json = text.trim_start().starts_with(['{', '[', '/']);
-        let text = if is_json { json_as_yaml(name, text)? } else { text.into() };
+        match is_json(text).then(|| super::json::read(text, MAX_DEPTH)).flatten() {
+            Some(root) => Ok(Self { root, text: text.to_owned(), ..document }),
+            None => Self::parse_with_positions(name, text, booleans),
+        }
+    }
+
+    fn parse_with_positions(name: &str, text: &str, booleans: Booleans) -> Result<Self, Malformed> {
+        let text = if is_json(text) { json_as_yaml(name, text)? } else { text.into() };
         let parser = Parser::new_from_str(&text);
-        let document = Self { text: text.to_string(), ..document };
-        let (anchors, path) = Default::default();
-        Reader { parser, document, booleans, anchors, path, bytes: 0, copied: 0, deepest: 0, end: 0 }.read()
+        let document = Self { name: name.to_owned(), text: text.to_string(), ..Self::default() };
+        let (anchors, path, positions) = Default::default();
+        Reader { parser, document, booleans, anchors, path, positions, bytes: 0, copied: 0, deepest: 0, end: 0 }.read()
     }
 
     pub fn text(&self) -> &str {
@@ -86,9 +93,16 @@ impl Document {
     /// An error at the key with this path, or at the nearest one above it.
     pub fn error(&self, path: &[&str], message: impl Into<String>) -> Malformed {
         let path: Vec<String> = path.iter().map(|key| (*key).to_owned()).collect();
-        let position = (1..=path.len()).rev().find_map(|length| self.positions.get(&path[..length]));
+        let find =
+            || Self::parse_with_positions(&self.name, &self.text, Booleans::AsWritten).ok()?.positions.into_inner();
+        let positions = || self.positions.get_or_init(|| find().unwrap_or_default());
+        let position = (1..=path.len()).rev().find_map(|length| positions().get(&path[..length]));
         Malformed { file: self.name.clone(), position: position.copied().unwrap_or((1, 1)), message: message.into() }
     }
+}
+
+fn is_json(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '[', '/'])
 }
 
 /// YAML would make some sense of broken JSON, so the syntax is checked first. It lacks only JSON's surrogate pairs.
@@ -129,6 +143,7 @@ struct Reader<'a> {
     booleans: Booleans,
     anchors: HashMap<usize, Anchored>,
     path: Vec<String>,
+    positions: HashMap<Vec<String>, Position>,
     /// The weight of everything read, and of the part of it that anchors and aliases copied.
     bytes: usize,
     copied: usize,
@@ -141,7 +156,7 @@ impl<'a> Reader<'a> {
     fn read(mut self) -> Result<Document, Malformed> {
         loop {
             match self.next()? {
-                (Event::StreamEnd, _) => return Ok(self.document),
+                (Event::StreamEnd, _) => return Ok(Document { positions: self.positions.into(), ..self.document }),
                 (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
                 (event, at) => match self.value(event, at, 0)? {
                     Value::Null => {}
@@ -254,7 +269,7 @@ impl<'a> Reader<'a> {
         if depth < 2 {
             self.path.truncate(depth);
             self.path.push(key.to_string());
-            self.document.positions.insert(self.path.clone(), (key_at.line(), key_at.col() + 1));
+            self.positions.insert(self.path.clone(), (key_at.line(), key_at.col() + 1));
         }
         self.value(event.0, event.1, depth + 1)
     }
@@ -303,7 +318,7 @@ impl<'a> Reader<'a> {
 }
 
 /// Also gives `Fn::GetAtt` one spelling, the list.
-fn long_form(tag: Option<&Tag>, value: Value) -> Value {
+pub(super) fn long_form(tag: Option<&Tag>, value: Value) -> Value {
     let mut value = match tag.filter(|tag| tag.handle == "!").map(|tag| tag.suffix.as_str()) {
         None | Some("") => value,
         Some(name @ ("Ref" | "Condition")) => Map::from_iter([(name.to_owned(), value)]).into(),

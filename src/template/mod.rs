@@ -3,6 +3,7 @@
 mod check;
 mod document;
 mod evaluate;
+mod json;
 mod location;
 mod parameter;
 mod references;

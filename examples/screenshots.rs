@@ -62,7 +62,7 @@ fn main() -> Outcome {
 
 /// A frame for each second.
 async fn play(scenario: &str, size: (u16, u16), script: Script) -> Result<Vec<Buffer>, Box<dyn Error>> {
-    let simulator = Simulator::starting_at(Scenario::named(scenario)?, "2027-01-04T03:12:00Z".parse()?);
+    let simulator = Simulator::starting_at(Scenario::named(scenario)?, "2026-12-14T03:12:00Z".parse()?);
     let (mut screen, mut frames) = (Screen::open(&simulator, "shop", size), Vec::new());
     for (keys, seconds) in script {
         screen.press(keys);

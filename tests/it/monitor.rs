@@ -15,13 +15,14 @@ use crate::support::{seconds, settle, sorted};
 const SMALL: (u16, u16) = (80, 24);
 
 fn local(test: impl AsyncFnOnce()) {
+    fastrand::seed(1);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
     tokio::task::LocalSet::new().block_on(&runtime, test());
 }
 
-/// At a fixed date, so that frames repeat.
+/// At a fixed date in the past, so that frames repeat whatever the local clock says.
 fn account(name: &str) -> Simulator {
-    Simulator::starting_at(Scenario::named(name).unwrap(), "2027-01-04T03:12:00Z".parse().unwrap())
+    Simulator::starting_at(Scenario::named(name).unwrap(), "2026-12-14T03:12:00Z".parse().unwrap())
 }
 
 async fn settled(name: &str, size: (u16, u16)) -> (Simulator, Screen) {

@@ -4,7 +4,9 @@ use serde_json::{Map, Value, json};
 
 use super::saved::{FORMAT, SavedEvent, VERSION};
 use crate::poll::Snapshot;
-use crate::stack::{Evidence, Failure, Reason, Remedy, Run, Source, Time, Timeline, Tree, advice, estimate, usual};
+use crate::stack::{
+    Evidence, Failure, Reason, Remedy, Run, Source, Time, Timeline, Tree, USER_INITIATED, advice, estimate, usual,
+};
 
 /// The diagnosis and the timeline, with the events from which `replay` works them out again.
 pub fn report_json(snapshot: &Snapshot, timeline: &Timeline, evidence: &[Evidence], now: Time) -> Value {
@@ -89,9 +91,10 @@ pub fn diagnosis_json(snapshot: &Snapshot, now: Time) -> Map<String, Value> {
         "" => cause.reason.to_string(),
         path => format!("{path}: {}", cause.reason),
     });
-    let last_word = || {
-        tree.root().stack.own.iter().rev().find_map(|step| step.event.reason.as_deref()).filter(|_| tree.has_failed())
-    };
+    // A continued rollback opens with "User Initiated" too, but only of a cancel is that the reason.
+    let said = tree.root().stack.own.iter().rev().filter_map(|step| step.event.reason.as_deref());
+    let last_word =
+        || said.clone().find(|said| tree.has_failed() && (*said != USER_INITIATED || found.cancelled_by_user));
     let json = json!({
         "stack_id": tree.id().as_str(),
         "status": tree.status().map(|status| status.as_str()),

@@ -36,7 +36,7 @@ pub use evidence::{Clue, Evidence, Exhibit, Witness};
 pub use fold::{EARLIER_EVENTS, Progress, Stack};
 pub use history::{End, History, Log};
 pub use id::StackId;
-pub use reason::Reason;
+pub use reason::{Reason, USER_INITIATED};
 pub use remedy::Remedy;
 pub use resource::{Phase, Resource, Step};
 pub use status::Status;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-pub(super) const USER_INITIATED: &str = "User Initiated";
+pub const USER_INITIATED: &str = "User Initiated";
 
 /// A reason with CloudFormation's wrapping taken off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

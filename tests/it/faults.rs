@@ -138,6 +138,8 @@ fn the_monitor_ends_on_the_true_tree_across_operations_and_a_reused_name() {
         let aws = aws(&simulator);
         while aws.describe("app").await.is_err() {}
         let mut poller = Poller::start(aws, "app", Focus::Latest);
+        // The name must still exist when the monitor first gets through.
+        poller.reach(Reach::Partial).await.unwrap();
         let mut dice = fastrand::Rng::with_seed(seed);
         for _ in 0..3 {
             let rest = (simulator.truth().ends_at - simulator.now()).to_std().unwrap_or_default();

@@ -6,6 +6,7 @@ use aws_sdk_cloudformation::types::{PropertyDifference, StackDriftDetectionStatu
 use tokio::time::{Instant, sleep};
 
 use super::{Aws, AwsError, PATIENCE, Page, all_pages, present};
+use crate::change::MASK;
 use crate::stack::{Deviation, ResourceDrift, StackId};
 use crate::text::without_signatures;
 
@@ -76,6 +77,6 @@ fn deviation(found: PropertyDifference) -> Deviation {
     let value = |value: Option<String>| without_signatures(&value.unwrap_or_default()).into_owned();
     let expected = value(found.expected_value);
     // What stands where a NoEcho parameter was put is as secret as the parameter.
-    let actual = if expected.contains("****") { "****".into() } else { value(found.actual_value) };
+    let actual = if expected.contains(MASK) { MASK.into() } else { value(found.actual_value) };
     Deviation { property: found.property_path.unwrap_or_default(), expected, actual }
 }

@@ -6,6 +6,7 @@ use aws_sdk_cloudformation::types as sdk;
 
 use super::abridge::DownTo;
 use super::{Aws, AwsError, Kind, Page, all_pages, present, time};
+use crate::change::MASK;
 use crate::stack::{Details, Event, Hook, Listed, Output, Parameter, StackId, Status, Summary};
 use crate::text::without_signatures;
 
@@ -211,7 +212,7 @@ fn details(found: sdk::Stack) -> Details {
 
 pub(super) fn parameter(found: sdk::Parameter) -> Parameter {
     let value = found.parameter_value.unwrap_or_default();
-    let resolved = present(found.resolved_value).filter(|_| value != "****");
+    let resolved = present(found.resolved_value).filter(|_| value != MASK);
     Parameter { key: found.parameter_key.unwrap_or_default(), value, resolved }
 }
 

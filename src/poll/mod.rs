@@ -63,11 +63,7 @@ impl Snapshot {
     }
 
     pub fn remedy(&self) -> Option<Remedy> {
-        Some(Remedy::of(self.tree.status()?, self.is_express()))
-    }
-
-    pub fn is_express(&self) -> bool {
-        self.details.as_ref().is_some_and(|details| details.express)
+        Some(Remedy::of(self.tree.status()?, self.details.as_ref().is_some_and(|details| details.express)))
     }
 
     /// The root of the tree, if the stack being followed is itself nested.

@@ -108,7 +108,7 @@ pub fn diagnosis_json(snapshot: &Snapshot, now: Time) -> Map<String, Value> {
         "waiting_for": running.collect::<Vec<_>>(),
         "remaining_seconds": estimate(tree, now).map(|left| left.num_seconds()),
         "advice": found.causes.iter().find_map(advice),
-        "next_step": tree.status().map(|status| Remedy::of(status, snapshot.is_express()).explanation()),
+        "next_step": snapshot.remedy().map(Remedy::explanation),
     });
     match json {
         Value::Object(fields) => fields,

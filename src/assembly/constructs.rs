@@ -5,12 +5,9 @@
 
 use std::collections::HashMap;
 
-use serde::Deserialize;
-use serde_json::Value;
-
 use super::error::AssemblyError;
 use super::frames::Frames;
-use super::json_file::JsonFile;
+use super::metadata::{Entry, MetadataReader};
 use super::stack::AssemblyStack;
 use crate::model::ResourcePath;
 use crate::model::template::{MAX_NESTING, SourceLine};
@@ -29,47 +26,16 @@ pub struct Construct {
     pub source: Option<SourceLine>,
 }
 
-/// The entries of each construct, by its path with a leading slash.
-type Metadata = HashMap<String, Vec<Entry>>;
-
-#[derive(Deserialize)]
-#[serde(expecting = "a metadata entry")]
-struct Entry {
-    #[serde(rename = "type")]
-    kind: String,
-    #[serde(default)]
-    data: Value,
-    /// Older versions of the CDK record the trace here, on the entry of the logical id.
-    #[serde(default)]
-    trace: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct ManifestWithMetadata {
-    artifacts: HashMap<String, ArtifactWithMetadata>,
-}
-
-#[derive(Deserialize)]
-struct ArtifactWithMetadata {
-    #[serde(default)]
-    metadata: Metadata,
-}
-
 impl AssemblyStack {
     /// Reads the stack's metadata. The root's path stands for the stack itself, and parameters,
     /// outputs and conditions are listed as if they were resources.
     pub fn constructs(&self) -> Result<HashMap<ResourcePath, Construct>, AssemblyError> {
         let mut index = Index::default();
         let mut frames = Frames::new(self.folder.root());
-
-        let file = JsonFile::read(&self.folder.manifest())?;
-        let mut manifest: ManifestWithMetadata = file.parse()?;
-        if let Some(artifact) = manifest.artifacts.remove(&self.artifact_id) {
-            index.add(artifact.metadata, &mut frames);
-        }
-        if let Some(path) = &self.metadata_file {
-            index.add(JsonFile::read(path)?.parse()?, &mut frames);
-        }
+        MetadataReader::default().each_entry(self, |path, entry| {
+            index.add(path, entry, &mut frames);
+            Ok(())
+        })?;
         Ok(index.constructs(&self.display_name))
     }
 }
@@ -84,22 +50,10 @@ struct Index {
 }
 
 impl Index {
-    fn add(&mut self, metadata: Metadata, frames: &mut Frames) {
-        for (path, entries) in metadata {
-            let path = path.trim_start_matches('/');
-            for entry in entries {
-                self.add_entry(path, &entry, frames);
-            }
-        }
-    }
-
-    fn add_entry(&mut self, path: &str, entry: &Entry, frames: &mut Frames) {
+    fn add(&mut self, path: &str, entry: &Entry, frames: &mut Frames) {
         let mut source = None;
-        if entry.kind == CREATION_STACK
-            && let Some(trace) = entry.data.as_array()
-        {
-            let trace: Vec<&str> = trace.iter().filter_map(Value::as_str).collect();
-            source = frames.users_line(&trace);
+        if entry.kind == CREATION_STACK {
+            source = frames.users_line(&entry.data);
         } else if entry.kind == LOGICAL_ID
             && let Some(logical_id) = entry.data.as_str()
         {

@@ -1,13 +1,10 @@
 //! What keeps an app from being deployed as it was synthesized, and which command mends that.
 
-use std::collections::HashMap;
-
-use indexmap::IndexMap;
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::error::AssemblyError;
 use super::json_file::JsonFile;
+use super::metadata::{Entry, MetadataReader};
 use super::open::Assembly;
 use super::stack::AssemblyStack;
 
@@ -16,29 +13,6 @@ const ERROR: &str = "aws:cdk:error";
 const LEGACY_ASSET: &str = "aws:cdk:asset";
 const VALIDATION_REPORT: &str = "validation-report.json";
 const HARMLESS_SEVERITIES: [&str; 2] = ["warning", "info"];
-
-/// The entries of each construct, by its path.
-type Metadata = IndexMap<String, Vec<Entry>>;
-
-#[derive(Deserialize)]
-#[serde(expecting = "a metadata entry")]
-struct Entry {
-    #[serde(rename = "type")]
-    kind: String,
-    #[serde(default)]
-    data: Value,
-}
-
-#[derive(Deserialize)]
-struct ManifestWithMetadata {
-    artifacts: HashMap<String, ArtifactWithMetadata>,
-}
-
-#[derive(Deserialize)]
-struct ArtifactWithMetadata {
-    #[serde(default)]
-    metadata: Metadata,
-}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a validation report")]
@@ -92,39 +66,26 @@ impl Assembly {
             )));
         }
 
-        // The stacks of a stage share a manifest, which in older assemblies holds their metadata.
-        let mut manifests: HashMap<String, ManifestWithMetadata> = HashMap::new();
+        let mut metadata = MetadataReader::default();
         for stack in stacks {
-            let path = stack.folder.manifest();
-            let name = path.to_string();
-            if !manifests.contains_key(&name) {
-                manifests.insert(name.clone(), JsonFile::read(&path)?.parse()?);
-            }
-            if let Some(artifact) = manifests[&name].artifacts.get(&stack.artifact_id) {
-                check_metadata(stack, &artifact.metadata)?;
-            }
-            if let Some(path) = &stack.metadata_file {
-                check_metadata(stack, &JsonFile::read(path)?.parse()?)?;
-            }
+            metadata.each_entry(stack, |path, entry| check_entry(stack, path, entry))?;
         }
         check_report(stacks)
     }
 }
 
-fn check_metadata(stack: &AssemblyStack, metadata: &Metadata) -> Result<(), AssemblyError> {
-    for (path, entries) in metadata {
-        for Entry { kind, data } in entries {
-            if kind == ERROR {
-                let message = data.as_str().map_or_else(|| data.to_string(), Into::into);
-                return Err(app_error(path.trim_start_matches('/'), &message));
-            }
-            if kind == LEGACY_ASSET {
-                return Err(AssemblyError(format!(
-                    "{} has assets of the CDK's legacy synthesizer. Use `cdk deploy`.",
-                    stack.name
-                )));
-            }
-        }
+fn check_entry(stack: &AssemblyStack, path: &str, entry: &Entry) -> Result<(), AssemblyError> {
+    if entry.kind == ERROR {
+        return Err(match entry.data.as_str() {
+            Some(message) => app_error(path, message),
+            None => app_error(path, &entry.data.to_string()),
+        });
+    }
+    if entry.kind == LEGACY_ASSET {
+        return Err(AssemblyError(format!(
+            "{} has assets of the CDK's legacy synthesizer. Use `cdk deploy`.",
+            stack.name
+        )));
     }
     Ok(())
 }

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use crate::model::template::SourceLine;
 
 /// A file with one of these in its path is a library's, or the runtime's of another language.
@@ -35,9 +37,10 @@ impl Frames {
         }
     }
 
-    /// Returns the innermost frame of `trace` that is in the user's code.
-    pub fn users_line(&mut self, trace: &[impl AsRef<str>]) -> Option<SourceLine> {
-        let mut frames = trace.iter().filter_map(|text| Frame::parse(text.as_ref()));
+    /// Returns the innermost frame of `trace`, a list of lines, that is in the user's code.
+    pub fn users_line(&mut self, trace: &Value) -> Option<SourceLine> {
+        let lines = trace.as_array()?.iter().filter_map(Value::as_str);
+        let mut frames = lines.filter_map(Frame::parse);
         let frame = frames.find(Frame::is_users)?;
 
         if !self.shown_files.contains_key(&frame.file) {

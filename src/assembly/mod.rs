@@ -12,6 +12,7 @@ mod finder;
 mod frames;
 mod json_file;
 mod manifest;
+mod metadata;
 mod open;
 mod path;
 mod role;

@@ -1,9 +1,10 @@
 //! `cfntop diff`, and the inputs that it shares with `plan`.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::context::Context;
+use super::flags::ValueFlags;
 use super::gate::Gate;
 use super::stop::{Exit, Outcome, Stop};
 use super::{changes, targets};
@@ -26,15 +27,8 @@ pub struct Args {
     /// A JSON or YAML file, a URL in S3, or - for stdin; without it, the deployed template
     #[arg(long, value_name = "FILE_OR_URL")]
     template: Option<String>,
-    /// A parameter's value; one that is not given keeps its previous value
-    #[arg(long, value_name = "KEY=VALUE")]
-    parameter: Vec<String>,
-    /// Parameter values: the AWS CLI's list, CodePipeline's configuration or a plain map
-    #[arg(long, value_name = "FILE")]
-    parameters: Vec<PathBuf>,
-    /// A tag to add to the stack's own
-    #[arg(long, value_name = "KEY=VALUE")]
-    tag: Vec<String>,
+    #[command(flatten)]
+    values: ValueFlags,
 }
 
 #[derive(Debug, clap::Args)]
@@ -80,7 +74,7 @@ async fn diff_app(context: &mut Context, args: &DiffArgs) -> Outcome {
         ));
     }
     let assembly = targets::open_app(context, Path::new(folder))?;
-    let typed = args.inputs.inputs().given();
+    let typed = args.inputs.values.typed().read();
     let typed = typed.map_err(|error| explain(context, error))?;
 
     let aws = context.aws(None);
@@ -148,9 +142,7 @@ impl Args {
         Inputs {
             stack: &self.stack,
             template: self.template.as_deref(),
-            parameter_files: &self.parameters,
-            parameters: &self.parameter,
-            tags: &self.tag,
+            values: self.values.typed(),
         }
     }
 }

@@ -7,6 +7,7 @@ use clap::{Args, ValueEnum};
 use super::places::{self, Profiles};
 use crate::assembly::{Assembly, AssemblyError, SourceFinder};
 use crate::aws::Settings;
+use crate::inspect::TypedValues;
 use crate::model::scope::{Regions, Scope};
 use crate::model::stack::StackId;
 use crate::text::clock::Zone;
@@ -67,6 +68,30 @@ pub struct WriteFlags {
     /// The role that CloudFormation assumes; it stays on the stack
     #[arg(long, value_name = "ARN")]
     pub role_arn: Option<String>,
+}
+
+/// The flags that give a stack its parameter values and its tags.
+#[derive(Debug, Args)]
+pub struct ValueFlags {
+    /// A parameter's value; others keep theirs. In an app, STACK:KEY=VALUE is for one stack
+    #[arg(long, value_name = "KEY=VALUE")]
+    parameter: Vec<String>,
+    /// Parameter values: the AWS CLI's list, CodePipeline's configuration or a plain map
+    #[arg(long, value_name = "FILE")]
+    parameters: Vec<PathBuf>,
+    /// A tag to add to the stack's own
+    #[arg(long, value_name = "KEY=VALUE")]
+    tag: Vec<String>,
+}
+
+impl ValueFlags {
+    pub fn typed(&self) -> TypedValues<'_> {
+        TypedValues {
+            parameter_files: &self.parameters,
+            parameters: &self.parameter,
+            tags: &self.tag,
+        }
+    }
 }
 
 impl Global {

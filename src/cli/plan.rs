@@ -90,7 +90,7 @@ pub async fn run(context: &mut Context, args: Args) -> Outcome {
         draft.request.name
     );
     let planned = draft.plan(&aws, review_notes(&mut context.console)).await;
-    let Planned { review, own } = planned.map_err(|error| diff::explain(context, error))?;
+    let Planned { review, own, .. } = planned.map_err(|error| diff::explain(context, error))?;
     let set = review.change_set.as_ref();
     let is_ready = set.is_some_and(ChangeSet::is_executable);
 

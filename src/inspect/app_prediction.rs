@@ -10,7 +10,6 @@ use tokio::sync::SetOnce;
 
 use self::exports::advise_on_exports;
 use super::access::{Access, Environment, Purpose};
-
 use super::app_stack::AppStackInputs;
 use super::candidate::{Candidate, InputError};
 use super::predict::{missing_context, nested_by_path, predict_in_app};
@@ -169,7 +168,7 @@ async fn review(
     candidate: Candidate,
     forecasts: &Forecasts<'_>,
 ) -> Result<Review, InputError> {
-    let settings = changed_settings(inputs.stack, &candidate, &access.environment);
+    let settings = changed_settings(inputs, &candidate, &access.environment);
     let context = async {
         let mut context = AppContext {
             nested_templates: Some(nested_by_path(&inputs.templates)),
@@ -193,7 +192,7 @@ fn reads_stack_outputs(inputs: &AppStackInputs) -> bool {
 
 /// Lists what a deployment changes on the stack itself, outside its template.
 fn changed_settings(
-    stack: &AssemblyStack,
+    inputs: &AppStackInputs,
     candidate: &Candidate,
     environment: &Environment,
 ) -> Vec<Difference> {
@@ -203,7 +202,11 @@ fn changed_settings(
     let mut settings = Vec::new();
 
     let was_protected = deployed.termination_protection;
-    let is_protected = stack.settings.termination_protection.unwrap_or(false);
+    let is_protected = inputs
+        .stack
+        .settings
+        .termination_protection
+        .unwrap_or(false);
     if was_protected != is_protected {
         settings.push(Difference::new(
             "Termination protection",
@@ -212,19 +215,18 @@ fn changed_settings(
         ));
     }
 
-    if let Some(topics) = &stack.settings.notification_arns {
-        let mut before = deployed.notification_arns.clone();
-        let mut after: Vec<String> = topics.iter().map(|arn| environment.fill_in(arn)).collect();
-        before.sort();
-        after.sort();
-        if before != after {
-            let name = "Notification topics";
-            settings.push(Difference::new(
-                name,
-                Some(before.into()),
-                Some(after.into()),
-            ));
-        }
+    if let Some(topics) = inputs.topics(environment)
+        && !deployed.has_topics(&topics)
+    {
+        let sorted = |mut topics: Vec<String>| {
+            topics.sort();
+            Some(topics.into())
+        };
+        settings.push(Difference::new(
+            "Notification topics",
+            sorted(deployed.notification_arns.clone()),
+            sorted(topics),
+        ));
     }
     settings
 }

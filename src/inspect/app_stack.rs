@@ -1,5 +1,6 @@
 //! What `diff` and `deploy` start from for each stack of a CDK app.
 
+use super::access::Environment;
 use super::candidate::{Candidate, InputError};
 use crate::assembly::{AssemblyError, AssemblyStack, StackTemplate};
 use crate::aws::Aws;
@@ -75,6 +76,12 @@ impl<'a> AppStackInputs<'a> {
     /// Returns the stack's own template.
     pub fn template(&self) -> &Template {
         &self.templates[0].template
+    }
+
+    /// Returns the topics that the app gives the stack. Without a list, the stack keeps its own.
+    pub fn topics(&self, environment: &Environment) -> Option<Vec<String>> {
+        let written = self.stack.settings.notification_arns.as_ref()?;
+        Some(written.iter().map(|arn| environment.fill_in(arn)).collect())
     }
 
     /// Reads the stack, which need not exist, and settles its parameters and tags.

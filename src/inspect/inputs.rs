@@ -21,6 +21,11 @@ pub struct Inputs<'a> {
     pub stack: &'a str,
     /// A file, a URL or `-`. Without one, the deployed template is used.
     pub template: Option<&'a str>,
+    pub values: TypedValues<'a>,
+}
+
+/// The parameter values and the tags as the user wrote them.
+pub struct TypedValues<'a> {
     /// A later file beats an earlier one.
     pub parameter_files: &'a [PathBuf],
     /// `KEY=VALUE` pairs, which beat the files.
@@ -64,7 +69,7 @@ impl Inputs<'_> {
             return Ok(inputs);
         };
 
-        let given = self.given()?;
+        let given = self.values.read()?;
         let template = template_or_outline(aws, &url).await?;
         Ok(ReadInputs {
             stack: self.stack.to_owned(),
@@ -74,7 +79,7 @@ impl Inputs<'_> {
     }
 
     async fn read_whole(&self, aws: &Aws) -> Result<ReadInputs, InputError> {
-        let given = self.given()?;
+        let given = self.values.read()?;
         let source = match self.template {
             None => None,
             Some(STDIN) => Some(read_piped_template().await?),
@@ -90,9 +95,11 @@ impl Inputs<'_> {
             given,
         })
     }
+}
 
-    /// Reads the parameter values and the tags.
-    pub fn given(&self) -> Result<Given, InputError> {
+impl TypedValues<'_> {
+    /// Reads the files and the pairs.
+    pub fn read(&self) -> Result<Given, InputError> {
         let mut given = Given::default();
         for path in self.parameter_files {
             given.add_file(&path.display().to_string(), &read_file(path)?)?;

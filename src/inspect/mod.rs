@@ -48,7 +48,7 @@ pub use failed_change_set::{explain_change_set, newest_failed_change_set};
 pub use history::history;
 pub use holdings::{Holding, Holdings, created_since_stable};
 pub use incident::incident;
-pub use inputs::{Inputs, ReadInputs};
+pub use inputs::{Inputs, ReadInputs, TypedValues};
 pub use mark::Mark;
 pub use names::{name_diagnosis, name_diagnosis_quickly, name_problems};
 pub use operation::{read_to_the_end, read_whole, whole_operation};

@@ -1,15 +1,13 @@
 //! Decides whether a stack needs a change set at all. In doubt it gets one, since CloudFormation
 //! then has the last word.
 
-use std::collections::BTreeSet;
-
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::aws::{Aws, AwsError};
-use crate::inspect::{Access, AppStackInputs, Candidate, Environment};
+use crate::inspect::{Access, AppStackInputs, Candidate};
 use crate::model::change::{MASK, ParameterSource, Stage, is_reserved_tag};
 use crate::model::stack::{NESTED_STACK, StackDetails};
 use crate::model::template::{as_read_back, may_be_mangled};
@@ -58,12 +56,13 @@ pub(super) async fn why_planned(
         return Ok(Some(WhyPlanned::New));
     };
     let tags = likeness(&tag_map(&candidate.tags), &tag_map(&stack.tags));
+    let topics = inputs.topics(&access.environment);
 
     let without_a_call = if stack.summary.status.is_failed() {
         Some(WhyPlanned::Unfinished)
     } else if has_new_values(candidate, stack) {
         Some(WhyPlanned::Parameters)
-    } else if has_new_topics(topics(inputs, &access.environment), stack) {
+    } else if topics.is_some_and(|topics| !stack.has_topics(&topics)) {
         Some(WhyPlanned::Topics)
     } else if tags == Likeness::Different {
         Some(WhyPlanned::Tags)
@@ -146,17 +145,6 @@ fn has_new_values(candidate: &Candidate, stack: &StackDetails) -> bool {
         let deployed = stack.parameters.iter().find(|it| it.key == *key);
         deployed.is_none_or(|it| it.value != *value || it.value == MASK)
     })
-}
-
-/// Returns the topics that the app gives the stack. Without a list, the stack keeps its own.
-pub(super) fn topics(inputs: &AppStackInputs, environment: &Environment) -> Option<Vec<String>> {
-    let written = inputs.stack.settings.notification_arns.as_ref()?;
-    Some(written.iter().map(|arn| environment.fill_in(arn)).collect())
-}
-
-fn has_new_topics(wanted: Option<Vec<String>>, stack: &StackDetails) -> bool {
-    let deployed = BTreeSet::from_iter(&stack.notification_arns);
-    wanted.is_some_and(|wanted| BTreeSet::from_iter(&wanted) != deployed)
 }
 
 /// Returns a parameter of the stack or of a nested one whose value lies in SSM.

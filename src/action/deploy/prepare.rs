@@ -371,7 +371,7 @@ impl<'a> Compared<'a> {
         let app_role = app_role.map(|arn| environment.fill_in(arn));
         let plan_options = PlanOptions {
             role_arn: options.role_arn.clone().or(app_role),
-            notification_arns: comparison::topics(self.inputs, environment),
+            notification_arns: self.inputs.topics(environment),
             no_nested_changes: options.no_nested_changes,
             may_replace: true,
             ..PlanOptions::default()

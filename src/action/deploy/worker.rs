@@ -148,22 +148,17 @@ impl<'a> Worker<'a> {
     /// Returns the operation, or nothing if the change set turns out to be empty.
     async fn deploy(&self, draft: Draft) -> Result<Option<Arc<Snapshot>>, StackEnd> {
         let change_set_type = draft.request.change_set_type;
-        let (review, own) = Box::pin(draft.create_and_review(&self.aws, |_| {})).await?;
-        if review
-            .change_set
-            .as_ref()
-            .is_some_and(ChangeSet::has_no_changes)
-        {
-            if let Some(left_behind) = own.clean_up(&self.aws).await.left_behind() {
-                self.tell(DeployNews::Note(left_behind));
-            }
-            return Ok(None);
+        let planned = Box::pin(draft.plan(&self.aws, |_| {})).await?;
+        if let Some(left_behind) = planned.left_behind {
+            self.tell(DeployNews::Note(left_behind));
         }
-        if !review
-            .change_set
-            .as_ref()
-            .is_some_and(ChangeSet::is_executable)
-        {
+        let Some(own) = planned.own else {
+            return Ok(None);
+        };
+
+        let review = planned.review;
+        let change_set = review.change_set.as_ref();
+        if !change_set.is_some_and(ChangeSet::is_executable) {
             return Err(StackEnd::Rejected(Arc::new(review)));
         }
 

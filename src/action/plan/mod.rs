@@ -46,6 +46,8 @@ pub struct Planned {
     pub review: Review,
     /// The change set, unless there was nothing to change, in which case it is gone again.
     pub own: Option<CreatedChangeSet>,
+    /// What could not be removed when there was nothing to change. The review notes it too.
+    pub left_behind: Option<String>,
 }
 
 /// Plans the deployed template with other parameter values. The rest keep theirs.
@@ -96,32 +98,12 @@ impl Draft {
         self.secrets.iter().any(|name| name == parameter)
     }
 
-    /// Creates the change set, waits for it and reviews it.
+    /// Creates the change set, waits for it and reviews it. An empty one is removed again.
     pub async fn plan(
         self,
         aws: &Aws,
         on_progress: impl FnMut(&Review),
     ) -> Result<Planned, InputError> {
-        let (mut review, own) = self.create_and_review(aws, on_progress).await?;
-
-        let set = review.change_set.as_ref();
-        if set.is_some_and(ChangeSet::has_no_changes) {
-            if let Some(left) = own.clean_up(aws).await.left_behind() {
-                review.notes.push(left);
-            }
-            return Ok(Planned { review, own: None });
-        }
-
-        let own = Some(own);
-        Ok(Planned { review, own })
-    }
-
-    /// As [`Self::plan`], but leaves even an empty change set in place.
-    pub(super) async fn create_and_review(
-        self,
-        aws: &Aws,
-        on_progress: impl FnMut(&Review),
-    ) -> Result<(Review, CreatedChangeSet), InputError> {
         self.upload(aws).await?;
         let own = self.create(aws).await?;
 
@@ -130,7 +112,23 @@ impl Draft {
             with_advice(error, &format!("The change set was created: {}", own.id()))
         })?;
         review.notes.extend(self.notes(review.change_set.as_ref()));
-        Ok((review, own))
+
+        let set = review.change_set.as_ref();
+        if !set.is_some_and(ChangeSet::has_no_changes) {
+            return Ok(Planned {
+                review,
+                own: Some(own),
+                left_behind: None,
+            });
+        }
+
+        let left_behind = own.clean_up(aws).await.left_behind();
+        review.notes.extend(left_behind.clone());
+        Ok(Planned {
+            review,
+            own: None,
+            left_behind,
+        })
     }
 
     /// Makes the uploads that have not been made yet.

@@ -104,7 +104,7 @@ pub(super) fn rollback(
 pub(super) fn changes(request: &NewChangeSet, stack: Option<&StackDetails>) -> Vec<String> {
     let mut changes = Vec::new();
     if let Some(topics) = &request.notification_arns
-        && stack.is_none_or(|stack| stack.notification_arns != *topics)
+        && stack.is_none_or(|stack| !stack.has_topics(topics))
     {
         changes.push(format!("the notification topics to {}", listed(topics)));
     }

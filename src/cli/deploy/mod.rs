@@ -11,13 +11,13 @@ use std::time::Duration;
 
 use super::busy::WaitFlag;
 use super::context::Context;
-use super::flags::WriteFlags;
+use super::flags::{ValueFlags, WriteFlags};
 use super::stop::{Exit, Outcome, Stop};
 use super::timeout::{self, TimeLimit};
 use super::{confirm, diff, monitor, targets};
 use crate::action::{DeployOptions, Deployment, StackEnd, StackProgress};
 use crate::assembly::Assembly;
-use crate::inspect::{InputError, Inputs};
+use crate::inspect::InputError;
 use crate::model::stack::Status;
 use crate::output;
 use crate::output::json::{DeploymentJson, DeploymentPreviewJson};
@@ -39,15 +39,8 @@ pub struct Args {
     /// Leave out the stacks that the named ones depend on
     #[arg(long, requires = "stacks")]
     exclusively: bool,
-    /// A parameter's value, for each stack that has it or as STACK:KEY=VALUE for one; others keep theirs
-    #[arg(long, value_name = "KEY=VALUE")]
-    parameter: Vec<String>,
-    /// A file of parameters; --parameter beats it
-    #[arg(long, value_name = "FILE")]
-    parameters: Vec<PathBuf>,
-    /// A tag for every stack, beside those that the app gives
-    #[arg(long, value_name = "KEY=VALUE")]
-    tag: Vec<String>,
+    #[command(flatten)]
+    values: ValueFlags,
     /// State that the images, and any files that a command builds, have been published
     #[arg(long)]
     images_published: bool,
@@ -73,18 +66,11 @@ pub struct Args {
 
 impl Args {
     fn options(&self) -> Result<DeployOptions, InputError> {
-        let inputs = Inputs {
-            stack: "",
-            template: None,
-            parameter_files: &self.parameters,
-            parameters: &self.parameter,
-            tags: &self.tag,
-        };
         Ok(DeployOptions {
             app: self.folder.clone(),
             stacks: self.stacks.clone(),
             exclusively: self.exclusively,
-            given: inputs.given()?,
+            given: self.values.typed().read()?,
             role_arn: self.flags.role_arn.clone(),
             images_published: self.images_published,
             force: self.force,

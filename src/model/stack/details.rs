@@ -1,5 +1,6 @@
 //! What CloudFormation says of stacks and resources outside their event streams.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use chrono::TimeDelta;
@@ -50,6 +51,11 @@ impl StackDetails {
         let mut outputs: Vec<&Output> = self.outputs.iter().collect();
         outputs.sort_by_key(|output| &output.key);
         outputs
+    }
+
+    /// Returns whether the stack notifies just these topics, whatever their order.
+    pub fn has_topics(&self, topics: &[String]) -> bool {
+        BTreeSet::from_iter(&self.notification_arns) == BTreeSet::from_iter(topics)
     }
 }
 

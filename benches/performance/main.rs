@@ -2,6 +2,7 @@
 //!
 //! `cargo bench` runs `lag`, `work`, `waits`, `process` and `overview`. `cargo bench -- NAME` runs one, or
 //! `week` or `overview-tenfold`.
+//! `cargo bench -- process BINARY` measures another build of cfntop.
 //! `cargo bench -- peer SHAPE 'COMMAND STACK'` measures another tool on the same deployment.
 //! `cargo bench -- app [BINARY]` compares `deploy` and `diff` with the CDK, and needs what
 //! `tests/it/cdk_app.rs` says.
@@ -30,6 +31,8 @@ mod waits;
 mod week;
 mod work;
 
+use process::CFNTOP;
+
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let words: Vec<&str> = arguments
@@ -42,7 +45,7 @@ fn main() {
             lag::run();
             work::run();
             waits::run(&waits::SIZES, "");
-            process::run();
+            process::run(CFNTOP);
             overview::run();
         }
         ["lag"] => lag::run(),
@@ -52,16 +55,17 @@ fn main() {
             let size = size.parse().expect("a size is a number");
             waits::run(&[size], case.first().unwrap_or(&""));
         }
-        ["process"] => process::run(),
+        ["process"] => process::run(CFNTOP),
+        ["process", binary] => process::run(binary),
         ["overview"] => overview::run(),
         ["overview-tenfold"] => overview::run_tenfold(),
-        ["app"] => app::run(env!("CARGO_BIN_EXE_cfntop").as_ref()),
+        ["app"] => app::run(CFNTOP.as_ref()),
         ["app", binary] => app::run(binary.as_ref()),
         ["week"] => week::run(),
         ["peer", shape, command] => process::follow(shape, command),
         _ => panic!(
-            "expected lag, work, waits [SIZE [CASE]], process, overview, overview-tenfold, week, app [BINARY], \
-             or peer SHAPE COMMAND"
+            "expected lag, work, waits [SIZE [CASE]], process [BINARY], overview, overview-tenfold, week, \
+             app [BINARY], or peer SHAPE COMMAND"
         ),
     }
 }

@@ -22,23 +22,24 @@ pub const LONGEST_SILENCE: Duration = Duration::from_secs(10);
 /// A tool has this long after the deployment's end to print the rest.
 const GRACE: Duration = Duration::from_secs(20);
 
-pub fn run() {
+pub fn run(binary: &str) {
     println!("\nprocess");
-    open_stuck_stack();
-    monitor("largest");
-    monitor("tenfold");
-    follow("nested", &format!("{CFNTOP} watch STACK"));
+    open_stuck_stack(binary);
+    monitor(binary, "largest");
+    monitor(binary, "tenfold");
+    let watch = shlex::try_join([binary, "watch", "STACK"]).unwrap();
+    follow("nested", &watch);
 }
 
 fn logical_id(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-fn open_stuck_stack() {
+fn open_stuck_stack(binary: &str) {
     let simulator = simulator(shape("stuck"), SEED);
     let truth = simulator.truth();
     let cause = logical_id(&truth.root_causes[0]);
-    let mut program = Program::start(&simulator, &[CFNTOP, STACK], MONITOR_COLUMNS);
+    let mut program = Program::start(&simulator, &[binary, STACK], MONITOR_COLUMNS);
     let mut terminal = vt100::Parser::new(
         ROWS.try_into().unwrap(),
         MONITOR_COLUMNS.try_into().unwrap(),
@@ -57,9 +58,9 @@ fn open_stuck_stack() {
 }
 
 /// Watches a deployment for a while, and then presses keys.
-fn monitor(name: &str) {
+fn monitor(binary: &str, name: &str) {
     let simulator = simulator(shape(name), SEED);
-    let mut program = Program::start(&simulator, &[CFNTOP, STACK], MONITOR_COLUMNS);
+    let mut program = Program::start(&simulator, &[binary, STACK], MONITOR_COLUMNS);
     let mut bytes = 0;
     while program.started.elapsed().as_secs_f64() < WATCH_SECONDS as f64 {
         bytes += program.read(SILENCE).unwrap_or_default().len();

@@ -16,7 +16,8 @@ pub mod assembly {
 
 pub mod aws {
     pub use crate::aws::{
-        Aws, DESCRIBE_EVENTS, ErrorKind, Object, Priority, Settings, Tries, Write, parse_ini,
+        Aws, DESCRIBE_EVENTS, ErrorKind, KnownEvents, Object, Priority, Settings, Tries, Write,
+        parse_ini,
     };
 }
 
@@ -89,9 +90,9 @@ pub mod model {
 
     pub mod stack {
         pub use crate::model::stack::{
-            NESTED_STACK, Output, Parameter, ProblemSource, Reason, ResourceSummary, StackDetails,
-            StackId, StackSummary, Status, TakenName, Time, Timeline, Urgency, Wait, advice,
-            estimate,
+            EventLog, LogEnd, NESTED_STACK, Output, Parameter, ProblemSource, Reason,
+            ResourceSummary, StackDetails, StackId, StackSummary, Status, TakenName, Time,
+            Timeline, Urgency, Wait, advice, estimate,
         };
     }
 

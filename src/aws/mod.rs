@@ -27,14 +27,15 @@ pub use services::evidence::Findings;
 pub use services::exports::Export;
 #[cfg(feature = "services")]
 pub use services::handler_requests::LoggedRequest;
+pub use services::known_events::KnownEvents;
 pub use services::new_change_set::{ChangeSetType, NewChangeSet, TemplateSource};
 pub use services::object::{Destination, Object};
 pub use services::stack_sets::{ResultFilter, STOP_SET_OPERATION, Tries};
-pub use services::stacks::{DESCRIBE_EVENTS, DESCRIBE_STACKS, LIST_STACKS};
+pub use services::stacks::{DESCRIBE_STACKS, LIST_STACKS};
 pub use services::template_cache::Revision;
 pub use services::writes::{Request, Write};
 pub use settings::{DEFAULT_PROFILE, Settings};
-pub use transport::budget::{Priority, RATES};
+pub use transport::budget::{DESCRIBE_EVENTS, Priority, RATES};
 pub use transport::error::{AwsError, ErrorKind};
 pub use transport::gate::account_in;
 pub use transport::paging::{Page, all_pages, each_page};

@@ -5,7 +5,7 @@ use tokio::time::Instant;
 use super::naming::NamesRequest;
 use super::reader::PageCursor;
 use super::totals::{WorkReply, WorkRequest};
-use crate::aws::{Aws, AwsError, Page};
+use crate::aws::{Aws, AwsError, KnownEvents, Page};
 use crate::model::names::Constructs;
 use crate::model::stack::{Event, LogEnd, ResourceSummary, StackDetails, StackId};
 
@@ -37,6 +37,8 @@ pub struct EventsRequest {
     pub stack: StackId,
     pub end: LogEnd,
     pub cursor: PageCursor,
+    /// The events that the page is likely to repeat, and that need not be parsed again.
+    pub known: KnownEvents,
     pub began: Instant,
     /// The tracker's generation at the time, by which a reply that comes too late is known.
     pub generation: u64,
@@ -74,9 +76,10 @@ impl Call {
                 Reply::Name(find_stack(aws, &name, began, self.failures).await)
             }
             CallSubject::Events(request) => {
+                let address = &request.cursor.address;
                 let token = request.cursor.token.as_deref();
                 let page = aws
-                    .try_events(&request.cursor.address, token, self.failures)
+                    .try_events(address, token, &request.known, self.failures)
                     .await
                     .and_then(|page| page.leading_on(token));
                 Reply::Events(request, page)
@@ -114,7 +117,8 @@ async fn find_stack(
     began: Instant,
     failures: u32,
 ) -> Result<FoundStack, AwsError> {
-    let newest_events = aws.try_events(name, None, failures).await?;
+    let known = KnownEvents::default();
+    let newest_events = aws.try_events(name, None, &known, failures).await?;
     let id = match newest_events.items.first() {
         Some(event) => event.stack.clone(),
         None => aws.describe(name).await?.summary.id,

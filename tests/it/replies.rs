@@ -8,11 +8,11 @@ use aws_smithy_runtime_api::client::http::{
 };
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_types::body::SdkBody;
-use cfntop::testing::aws::{Aws, ErrorKind, Settings};
+use cfntop::testing::aws::{Aws, ErrorKind, KnownEvents, Settings};
 use cfntop::testing::inspect;
 use cfntop::testing::model::change::Detail;
 use cfntop::testing::model::snapshot::Coverage;
-use cfntop::testing::model::stack::StackId;
+use cfntop::testing::model::stack::{EventLog, LogEnd, StackId};
 use cfntop::testing::watch::{Focus, Watch};
 
 use crate::support::seconds;
@@ -202,4 +202,43 @@ async fn a_body_that_breaks_off_is_asked_for_again_and_so_is_a_web_page() {
     network.connect().describe("shop").await.unwrap();
 
     assert_eq!(network.requests(), 3);
+}
+
+#[tokio::test(start_paused = true)]
+async fn known_events_are_not_parsed_again_and_the_page_is_whole_without_their_log() {
+    fn member(id: &str, time: &str) -> String {
+        format!(
+            "<member><StackId>shop</StackId><EventId>{id}</EventId><Timestamp>{time}</Timestamp>\
+             <LogicalResourceId>Queue{id}</LogicalResourceId></member>"
+        )
+    }
+    let network = Canned::new(|asked| {
+        let time = "2027-01-02T03:04:05Z";
+        // The second page can be read only if the events of the first are passed over.
+        let members = match asked.earlier_requests {
+            0 => vec![member("3", time), member("1", time)],
+            _ => vec![
+                member("4", time),
+                member("3", "no time"),
+                member("2", time),
+                member("1", "no time"),
+            ],
+        };
+        let events = members.concat();
+        let page = format!("<StackEvents>{events}</StackEvents><NextToken>older</NextToken>");
+        result(asked, &page)
+    });
+    let aws = network.connect();
+    let mut log = EventLog::default();
+    let first = aws.events("shop", None).await.unwrap();
+    log.merge(first.items.clone(), LogEnd::Newest);
+
+    let known = KnownEvents::newest_of(&log);
+    log.trim(log.events().len());
+    let second = aws.try_events("shop", None, &known, 0).await.unwrap();
+
+    let logical_ids: Vec<&str> = second.items.iter().map(|it| &*it.logical_id).collect();
+    assert_eq!(logical_ids, ["Queue4", "Queue3", "Queue2", "Queue1"]);
+    assert_eq!(second.items[1], first.items[0]);
+    assert_eq!(second.next.as_deref(), Some("older"));
 }

@@ -5,12 +5,14 @@ pub mod bucket;
 mod callers;
 pub mod change_sets;
 pub mod drift;
+mod events;
 pub mod evidence;
 #[cfg(feature = "services")]
 pub mod evidence_services;
 pub mod exports;
 #[cfg(feature = "services")]
 pub mod handler_requests;
+pub mod known_events;
 #[cfg(feature = "services")]
 pub mod lambda;
 pub mod new_change_set;

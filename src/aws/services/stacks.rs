@@ -1,59 +1,22 @@
-//! Reading stacks, their events and their resources.
+//! Reading stacks and their resources.
 //!
 //! The `try_` calls make one attempt, for callers that pay the budget and retry by themselves.
-
-use std::sync::Arc;
 
 use aws_sdk_cloudformation::types as sdk;
 use chrono::TimeDelta;
 
 use super::rollback_configuration;
+use crate::aws::convert::shared;
 use crate::aws::{Aws, AwsError, ErrorKind, Page, all_pages, present, time};
-use crate::model::secrets::{MASK, Secrets};
+use crate::model::secrets::MASK;
 use crate::model::stack::{
-    Event, Hook, Output, Parameter, ResourceSummary, StackDetails, StackId, StackSummary, Status,
-    is_custom_resource, time_limit_in_properties,
+    Output, Parameter, ResourceSummary, StackDetails, StackId, StackSummary, Status,
 };
-
-pub use crate::aws::transport::budget::DESCRIBE_EVENTS;
 
 pub const DESCRIBE_STACKS: &str = "DescribeStacks";
 pub const LIST_STACKS: &str = "ListStacks";
 
 impl Aws {
-    /// One page of a stack's events, newest first.
-    pub async fn try_events(
-        &self,
-        stack: &str,
-        token: Option<&str>,
-        failures: u32,
-    ) -> Result<Page<Event>, AwsError> {
-        let reply = self
-            .attempt(DESCRIBE_EVENTS, failures, |session| {
-                session
-                    .cloudformation
-                    .describe_stack_events()
-                    .stack_name(stack)
-                    .set_next_token(token.map(Into::into))
-                    .send()
-            })
-            .await?;
-
-        let events = events(
-            stack,
-            reply.stack_events.unwrap_or_default(),
-            self.secrets(),
-        );
-        Ok(Page::new(events.into_iter(), reply.next_token))
-    }
-
-    pub async fn events(&self, stack: &str, token: Option<&str>) -> Result<Page<Event>, AwsError> {
-        self.persist(DESCRIBE_EVENTS, |failures| {
-            self.try_events(stack, token, failures)
-        })
-        .await
-    }
-
     pub async fn try_describe(&self, stack: &str, failures: u32) -> Result<StackDetails, AwsError> {
         let reply = self
             .attempt(DESCRIBE_STACKS, failures, |session| {
@@ -220,74 +183,6 @@ impl Aws {
         let resources = listed.into_iter().map(resource_summary);
         Ok(Page::new(resources, reply.next_token))
     }
-}
-
-/// `asked_for` is the name or ARN in the request, and the events give the stack's ARN.
-fn events(asked_for: &str, found: Vec<sdk::StackEvent>, secrets: &Secrets) -> Vec<Event> {
-    let arn = found.first().and_then(sdk::StackEvent::stack_id);
-    let stack = StackId::new(arn.filter(|arn| !arn.is_empty()).unwrap_or(asked_for));
-
-    let mut events = Vec::with_capacity(found.len());
-    for mut found in found {
-        let properties = found.resource_properties.take();
-        let mut event = event(&stack, found);
-        if let Some(properties) = properties {
-            event.provider = provider(&event.resource_type, &properties);
-            if let Some(status) = event.status.as_ref().filter(|status| status.is_busy()) {
-                event.time_limit =
-                    time_limit_in_properties(&event.resource_type, status.verb(), &properties);
-            }
-            secrets.learn_from(&event, &properties);
-        }
-        events.push(event);
-    }
-    // Any event of the page can show what is secret in another, so this comes last.
-    secrets.redacted(events)
-}
-
-fn event(stack: &StackId, found: sdk::StackEvent) -> Event {
-    let is_own = found.physical_resource_id() == Some(stack.as_str());
-    let hook = found.hook_status.map(|status| Hook {
-        name: found.hook_type.unwrap_or_default(),
-        status: status.as_str().to_owned(),
-        reason: present(found.hook_status_reason),
-        invocation_id: present(found.hook_invocation_id),
-        warns_only: found.hook_failure_mode == Some(sdk::HookFailureMode::Warn),
-    });
-    Event {
-        stack: stack.clone(),
-        id: found.event_id.unwrap_or_default().into(),
-        at: time(found.timestamp),
-        logical_id: found.logical_resource_id.unwrap_or_default().into(),
-        physical_id: shared(found.physical_resource_id),
-        resource_type: found.resource_type.unwrap_or_default().into(),
-        status: found.resource_status.map(|status| status.as_str().into()),
-        reason: shared(found.resource_status_reason),
-        hook: hook.map(Box::new),
-        operation_id: shared(found.operation_id).filter(|_| is_own),
-        request_token: shared(found.client_request_token).filter(|_| is_own),
-        provider: None,
-        time_limit: None,
-    }
-}
-
-fn shared(text: Option<String>) -> Option<Arc<str>> {
-    present(text).map(Arc::from)
-}
-
-/// A custom resource's ServiceToken, which tells where its logs are.
-fn provider(resource_type: &str, properties: &str) -> Option<Arc<str>> {
-    #[derive(serde::Deserialize)]
-    struct Properties {
-        #[serde(rename = "ServiceToken")]
-        service_token: String,
-    }
-
-    if !is_custom_resource(resource_type) {
-        return None;
-    }
-    let properties: Properties = serde_json::from_str(properties).ok()?;
-    Some(properties.service_token.into())
 }
 
 fn resource_summary(found: sdk::StackResourceSummary) -> ResourceSummary {

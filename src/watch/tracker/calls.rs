@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Tracker;
-use crate::aws::{Aws, DESCRIBE_STACKS, ErrorKind, Priority};
+use crate::aws::{Aws, DESCRIBE_STACKS, ErrorKind, KnownEvents, Priority};
 use crate::model::stack::{LogEnd, StackId};
 use crate::watch::call::{Call, CallSubject, EventsRequest, ResourcesRequest};
 use crate::watch::plan::Read;
@@ -134,15 +134,22 @@ impl Tracker {
             reader.search_back_to = reader.last_read.map(|read| read.server - GREATEST_LATENESS);
         }
 
-        let cursor = reader.cursor(end).unwrap_or_else(|| PageCursor {
-            address: stack.to_string(),
-            token: None,
-        });
+        let mut known = KnownEvents::default();
+        let cursor = if let Some(later_page) = reader.cursor(end) {
+            later_page
+        } else {
+            known = KnownEvents::newest_of(self.history.log_mut(&stack));
+            PageCursor {
+                address: stack.to_string(),
+                token: None,
+            }
+        };
         Call {
             subject: CallSubject::Events(EventsRequest {
                 stack,
                 end,
                 cursor,
+                known,
                 began: now,
                 generation: self.generation,
             }),

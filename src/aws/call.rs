@@ -135,7 +135,7 @@ impl Aws {
         };
 
         let outcome = result.as_ref().err().map(|error| error.kind);
-        tracing::debug!(action, failures, ms = started.elapsed().as_millis(), outcome = ?outcome);
+        tracing::info!(action, failures, ms = started.elapsed().as_millis(), outcome = ?outcome);
         match result {
             Ok(answer) => {
                 self.note_answer(&session);

@@ -26,10 +26,10 @@ pub fn start(path: &Path) -> io::Result<()> {
     let lines = tracing_subscriber::fmt::layer()
         .with_writer(file)
         .log_internal_errors(false);
-    let ours = Targets::new().with_target("cfntop", Level::DEBUG);
+    let ours = Targets::new().with_target("cfntop", Level::INFO);
     let subscriber = tracing_subscriber::registry().with(ours).with(lines);
     tracing::subscriber::set_global_default(subscriber).map_err(io::Error::other)?;
 
-    tracing::debug!(version = env!("CARGO_PKG_VERSION"), "started");
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), "started");
     Ok(())
 }

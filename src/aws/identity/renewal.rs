@@ -176,8 +176,8 @@ impl Identity {
     async fn renew(self: Arc<Self>) {
         let fetched = self.fetch().await;
         match &fetched {
-            Ok(sign_in) => tracing::debug!(expires_at = ?sign_in.expires_at, "credentials"),
-            Err(error) => tracing::debug!(failure = ?error.kind, "credentials"),
+            Ok(sign_in) => tracing::info!(expires_at = ?sign_in.expires_at, "credentials"),
+            Err(error) => tracing::info!(failure = ?error.kind, "credentials"),
         }
         self.state.send_modify(|state| state.end_fetch(fetched));
     }

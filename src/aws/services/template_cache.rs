@@ -3,6 +3,8 @@
 //! Those who ask at the same time share one call. A template is kept only under the revision of the
 //! stack that its asker had seen, so nobody who has seen a later operation is given it. Failures are
 //! never kept, and the templates used least recently make room for new ones.
+//!
+//! A template is kept as text, because its tree takes several times the memory.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -12,7 +14,6 @@ use tokio::sync::OnceCell;
 use crate::aws::AwsError;
 use crate::model::change::Stage;
 use crate::model::stack::{Node, StackId, StackSummary, Time};
-use crate::model::template::Template;
 
 /// The most template text that is kept, which is eight templates of the largest size.
 const MOST_BYTES: usize = 8 << 20;
@@ -73,15 +74,8 @@ impl TemplateKey {
     }
 }
 
-#[derive(Clone)]
-pub(super) struct Loaded {
-    pub template: Template,
-    /// The size of its text.
-    pub bytes: usize,
-}
-
 /// The answer to one call, which is empty while the call is under way.
-type Answer = Arc<OnceCell<Result<Loaded, AwsError>>>;
+type Answer = Arc<OnceCell<Result<Arc<str>, AwsError>>>;
 
 /// The entries are in the order of their last use, oldest first.
 #[derive(Default)]
@@ -97,16 +91,15 @@ impl TemplateCache {
     pub(super) async fn get(
         &self,
         key: TemplateKey,
-        load: impl Future<Output = Result<Loaded, AwsError>>,
-    ) -> Result<Template, AwsError> {
+        load: impl Future<Output = Result<Arc<str>, AwsError>>,
+    ) -> Result<Arc<str>, AwsError> {
         let answer = self.touch(&key);
         let load_and_settle = async {
             let loaded = load.await;
             self.settle(&key, &loaded);
             loaded
         };
-        let loaded = answer.get_or_init(|| load_and_settle).await.clone()?;
-        Ok(loaded.template)
+        answer.get_or_init(|| load_and_settle).await.clone()
     }
 
     /// Finds or adds the entry for `key`, and makes it the one used most recently.
@@ -121,10 +114,10 @@ impl TemplateCache {
     }
 
     /// Makes room for an answer that is about to be kept, or else forgets its entry.
-    fn settle(&self, key: &TemplateKey, answer: &Result<Loaded, AwsError>) {
+    fn settle(&self, key: &TemplateKey, answer: &Result<Arc<str>, AwsError>) {
         let mut entries = self.entries();
         let mut total_bytes = match answer {
-            Ok(loaded) if key.is_lasting() => loaded.bytes,
+            Ok(text) if key.is_lasting() => text.len(),
             _ => {
                 entries.shift_remove(key);
                 return;
@@ -145,7 +138,7 @@ impl TemplateCache {
 
 fn kept_bytes(answer: &Answer) -> usize {
     match answer.get() {
-        Some(Ok(loaded)) => loaded.bytes,
+        Some(Ok(text)) => text.len(),
         Some(Err(_)) | None => 0,
     }
 }
@@ -171,17 +164,14 @@ mod tests {
     }
 
     impl Reader {
-        async fn read(&self, stack: &str, revision: Revision) -> Result<Template, AwsError> {
+        async fn read(&self, stack: &str, revision: Revision) -> Result<Arc<str>, AwsError> {
             let load = async {
                 self.calls.set(self.calls.get() + 1);
                 sleep(CALL).await;
                 if self.is_denied.get() {
                     return Err(AwsError::new(ErrorKind::Denied, "Denied."));
                 }
-                Ok(Loaded {
-                    template: Template::default(),
-                    bytes: MOST_BYTES / 2,
-                })
+                Ok(" ".repeat(MOST_BYTES / 2).into())
             };
             let key = TemplateKey::new(&StackId::new(stack), &Stage::Processed, revision);
             self.cache.get(key, load).await

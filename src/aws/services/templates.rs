@@ -11,7 +11,7 @@ use aws_sdk_cloudformation::types as sdk;
 use serde_json::{Map, Value, json};
 use tokio::sync::OnceCell;
 
-use super::template_cache::{Loaded, Revision, TemplateCache, TemplateKey};
+use super::template_cache::{Revision, TemplateCache, TemplateKey};
 use crate::aws::lock::lock;
 use crate::aws::{Aws, AwsError, ErrorKind};
 use crate::model::change::{Schema, Stage};
@@ -45,12 +45,11 @@ impl Aws {
     ) -> Result<Template, AwsError> {
         let cache = self.shared(TemplateCache::default);
         let load = Box::pin(self.load_template(stack, stage));
-        cache
-            .get(TemplateKey::new(stack, stage, revision), load)
-            .await
+        let key = TemplateKey::new(stack, stage, revision);
+        parse(stack.name(), &cache.get(key, load).await?)
     }
 
-    async fn load_template(&self, stack: &StackId, stage: &Stage) -> Result<Loaded, AwsError> {
+    async fn load_template(&self, stack: &StackId, stage: &Stage) -> Result<Arc<str>, AwsError> {
         let reply = self
             .call("GetTemplate", |session| {
                 let request = session.cloudformation.get_template();
@@ -65,11 +64,7 @@ impl Aws {
             })
             .await?;
 
-        let text = reply.template_body().unwrap_or_default();
-        Ok(Loaded {
-            template: parse(stack.name(), text)?,
-            bytes: text.len(),
-        })
+        Ok(reply.template_body.unwrap_or_default().into())
     }
 
     /// An outline of a template that only CloudFormation can read: its parameters, and one resource

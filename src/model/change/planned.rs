@@ -2,6 +2,7 @@
 //! list of resources.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::sides::{Expanded, StackPlace};
 use super::{Change, ChangeAction};
@@ -15,8 +16,8 @@ pub type PlannedWork = HashMap<ResourcePath, StackWork>;
 /// What an operation does to one stack's own resources.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct StackWork {
-    /// These have whole paths, and no properties.
-    pub changes: Vec<Change>,
+    /// These have whole paths, and no properties. Every snapshot shares those that remain.
+    pub changes: Vec<Arc<Change>>,
     /// The logical ids of resources that may or may not be created, by a condition that rests on a
     /// secret.
     pub undecided: Vec<String>,
@@ -25,11 +26,15 @@ pub struct StackWork {
 impl StackWork {
     /// Adds a change as the change set of the stack at `stack` lists it.
     pub fn add_listed(&mut self, stack: &ResourcePath, change: Change) {
-        self.changes.push(Change {
+        self.add(Change {
             path: stack.join(&change.path),
             properties: Vec::new(),
             ..change
         });
+    }
+
+    fn add(&mut self, change: Change) {
+        self.changes.push(Arc::new(change));
     }
 
     /// The work of deleting the stack at `stack`, which holds `resources`.
@@ -37,7 +42,7 @@ impl StackWork {
         let mut work = Self::default();
         for resource in resources {
             if resource.status != Some(Status::DeleteComplete) {
-                work.changes.push(Change {
+                work.add(Change {
                     path: stack.child(&resource.logical_id),
                     resource_type: resource.resource_type.to_string(),
                     physical_id: resource.physical_id.as_deref().map(str::to_owned),
@@ -98,7 +103,7 @@ impl StackWork {
         let mut work = Self::default();
         for resource in template.resources() {
             match is_created(resource.body) {
-                Some(true) => work.changes.push(Change {
+                Some(true) => work.add(Change {
                     path: stack.child(resource.logical_id),
                     resource_type: resource.resource_type.to_owned(),
                     action: ChangeAction::Add,

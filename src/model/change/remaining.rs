@@ -2,6 +2,7 @@
 //! those are all.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::planned::{PlannedWork, StackWork};
 use super::{Change, ChangeAction, Fate};
@@ -12,7 +13,7 @@ use crate::model::stack::{Node, Phase, TrackedResource, Tree};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Remaining {
     /// Each change, under the deepest stack that is known to hold it.
-    changes: HashMap<usize, Vec<Change>>,
+    changes: Vec<Vec<Arc<Change>>>,
     /// How many changes there are in each stack and below it.
     counts: Vec<usize>,
     /// Whether those are all that is to come in each stack and below it.
@@ -53,7 +54,7 @@ impl Remaining {
     /// has begun.
     pub fn of(planned: &PlannedWork, tree: &Tree) -> Self {
         let mut remaining = Self {
-            changes: HashMap::new(),
+            changes: vec![Vec::new(); tree.nodes.len()],
             counts: vec![0; tree.nodes.len()],
             is_known: vec![true; tree.nodes.len()],
         };
@@ -89,8 +90,8 @@ impl Remaining {
     }
 
     /// Returns the changes that wait in a stack, or in nested stacks of it that are not known yet.
-    pub fn under(&self, stack: usize) -> &[Change] {
-        self.changes.get(&stack).map_or(&[], Vec::as_slice)
+    pub fn under(&self, stack: usize) -> &[Arc<Change>] {
+        self.changes.get(stack).map_or(&[], Vec::as_slice)
     }
 
     /// Counts the changes that wait in a stack and anywhere below it.
@@ -115,10 +116,9 @@ impl Remaining {
         work: &StackWork,
         ahead: Ahead,
     ) {
-        let mut rows: HashMap<&str, &TrackedResource> = HashMap::new();
-        for resource in &node.stack.resources {
-            rows.insert(&resource.logical_id, resource);
-        }
+        let resources = node.stack.resources.iter();
+        let rows: HashMap<&str, &TrackedResource> =
+            resources.map(|row| (&*row.logical_id, row)).collect();
 
         let has_begun = |logical_id: &str| rows.get(logical_id).is_some_and(|row| row.is_touched());
         if ahead == Ahead::Everything && !work.undecided.iter().all(|id| has_begun(id)) {
@@ -127,7 +127,7 @@ impl Remaining {
 
         for change in work.changes.iter().filter(|change| ahead.includes(change)) {
             let row = rows.get(change.logical_id());
-            let is_waiting = !has_begun(change.logical_id());
+            let is_waiting = !row.is_some_and(|row| row.is_touched());
             if is_waiting {
                 self.add_change(position, change);
             }
@@ -154,8 +154,8 @@ impl Remaining {
         }
     }
 
-    fn add_change(&mut self, holder: usize, change: &Change) {
-        self.changes.entry(holder).or_default().push(change.clone());
+    fn add_change(&mut self, holder: usize, change: &Arc<Change>) {
+        self.changes[holder].push(change.clone());
         self.counts[holder] += 1;
     }
 }

@@ -40,16 +40,25 @@ impl Names {
 
     /// The resource's whole name, from the root down.
     pub fn of(&self, path: &ResourcePath) -> Name {
-        let mut stack = ResourcePath::root();
-        let mut whole = String::new();
-        for logical_id in path.logical_ids() {
-            if !stack.is_root() {
-                whole.push_str(SEPARATOR);
-            }
-            whole.push_str(self.local_in(&stack, logical_id).as_str());
+        self.within(&ResourcePath::root(), path)
+    }
+
+    /// The resource's name from the stack at `ancestor` down.
+    pub fn within(&self, ancestor: &ResourcePath, path: &ResourcePath) -> Name {
+        let mut logical_ids = path.logical_ids().skip(ancestor.depth());
+        let Some(mut logical_id) = logical_ids.next() else {
+            return Name::default();
+        };
+
+        let mut stack = ancestor.clone();
+        let mut name = self.local_in(&stack, logical_id);
+        for inner_id in logical_ids {
             stack = stack.child(logical_id);
+            logical_id = inner_id;
+            let inner_name = self.local_in(&stack, logical_id);
+            name = format!("{name}{SEPARATOR}{inner_name}").into();
         }
-        whole.into()
+        name
     }
 
     /// The resource's name within its own stack, such as `Score/ServiceRole`.

@@ -209,7 +209,7 @@ impl TrackedResource {
     pub fn start_of_run(&self, last: &Step) -> Time {
         let steps = self.steps.iter().rev();
         let before = steps
-            .skip_while(|step| step.event.id != last.event.id)
+            .skip_while(|step| !Arc::ptr_eq(&step.event, &last.event))
             .skip(1);
 
         let mut began = last.event.at;

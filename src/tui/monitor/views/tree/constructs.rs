@@ -65,6 +65,12 @@ fn branches_of<'a>(
     start: usize,
     depth: usize,
 ) -> Vec<Branch<'a>> {
+    if let [only] = items
+        && only.name == construct
+    {
+        return vec![leaf(*only, start)];
+    }
+
     let (own, inner): (Vec<Item>, Vec<Item>) =
         items.iter().partition(|item| item.name == construct);
     let mut branches: Vec<Branch> = own.iter().map(|item| leaf(*item, start)).collect();

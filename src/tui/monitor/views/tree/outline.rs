@@ -5,9 +5,11 @@ use std::collections::HashSet;
 
 use super::constructs::{self, Branch, Item};
 use super::matching::Matches;
-use super::row::{Fold, Folds, Parts, Row, RowId, RowKind, planned_path};
+use super::row::{Fold, Folds, Parts, Row, RowId, RowKind};
+use crate::model::ResourcePath;
 use crate::model::attention::{self, is_troubled};
 use crate::model::change::Change;
+use crate::model::names::Name;
 use crate::model::stack::{TrackedResource, Tree};
 use crate::model::subject::Subject;
 use crate::tui::monitor::scene::Scene;
@@ -92,7 +94,7 @@ struct Member {
     node: usize,
     kind: RowKind,
     /// Its name within the stack that shows it.
-    name: String,
+    name: Name,
     urgency: Urgency,
 }
 
@@ -149,7 +151,7 @@ impl Builder<'_> {
         for (index, member) in members.iter().enumerate() {
             items.push(Item {
                 index,
-                name: &member.name,
+                name: member.name.as_str(),
                 can_hold_others: member.kind != RowKind::Stack,
             });
         }
@@ -205,7 +207,7 @@ impl Builder<'_> {
             members.push(Member {
                 node: position,
                 kind,
-                name: names.local_in(&node.path, &resource.logical_id).to_string(),
+                name: names.local_in(&node.path, &resource.logical_id),
                 urgency: self.urgency(stack, resource),
             });
         }
@@ -224,16 +226,10 @@ impl Builder<'_> {
         members
     }
 
-    fn planned_name(&self, stack: usize, change: &Change) -> String {
-        let node = &self.tree.nodes[stack];
-        let mut holder = node.path.clone();
-        let mut parts = Vec::new();
-        for logical_id in planned_path(node, change).logical_ids() {
-            let name = self.scene.names().local_in(&holder, logical_id);
-            parts.push(name.to_string());
-            holder = holder.child(logical_id);
-        }
-        parts.join("/")
+    /// Names a change within `stack`, by way of any nested stacks that are not known yet.
+    fn planned_name(&self, stack: usize, change: &Change) -> Name {
+        let holder = &self.tree.nodes[stack].path;
+        self.scene.names().within(holder, &change.path)
     }
 
     fn add_branch(&mut self, stack: usize, branch: &Branch, members: &[Member], depth: usize) {
@@ -275,16 +271,19 @@ impl Builder<'_> {
     /// Lists the indexes of a stack's resources, but for those that show as a planned change.
     fn resources_not_planned(&self, stack: usize) -> Vec<usize> {
         let node = &self.tree.nodes[stack];
+        let resources = &node.stack.resources;
+        if resources.iter().all(TrackedResource::is_touched) {
+            return (0..resources.len()).collect();
+        }
+
         let changes = self.scene.remaining.under(stack).iter();
-        let planned: HashSet<String> = changes
-            .map(|change| planned_path(node, change).to_string())
-            .collect();
+        let planned: HashSet<&ResourcePath> = changes.map(|change| &change.path).collect();
 
         let mut indexes = Vec::new();
-        for (index, resource) in node.stack.resources.iter().enumerate() {
-            let shows_as_planned = planned.contains(&*resource.logical_id)
-                && !resource.is_touched()
-                && self.child(stack, resource).is_none();
+        for (index, resource) in resources.iter().enumerate() {
+            let shows_as_planned = !resource.is_touched()
+                && self.child(stack, resource).is_none()
+                && planned.contains(&node.path_of(&resource.logical_id));
             if !shows_as_planned {
                 indexes.push(index);
             }

@@ -97,7 +97,7 @@ impl Row {
 
 /// Places a change within the stack that it waits under: by its logical id, or by a longer path if
 /// it is in a nested stack that is not known yet.
-pub fn planned_path(node: &Node, change: &Change) -> ResourcePath {
+fn planned_path(node: &Node, change: &Change) -> ResourcePath {
     change.path.relative_to(&node.path).unwrap_or_default()
 }
 

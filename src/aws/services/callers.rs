@@ -4,14 +4,10 @@
 use std::ops::Range;
 
 use aws_sdk_cloudtrail::types::{LookupAttribute, LookupAttributeKey};
-use aws_smithy_types::DateTime;
 
-use crate::aws::transport::budget::LOOKUP_EVENTS;
-use crate::aws::{Aws, AwsError, present, time};
+use crate::aws::{Aws, AwsError, time};
 use crate::model::origin::{Caller, RecordedCall, Tool};
 use crate::model::stack::Time;
-
-const MOST_PAGES: usize = 3;
 
 impl Aws {
     /// Lists the calls of one action, such as `UpdateStack`, that were accepted in `span`.
@@ -30,32 +26,14 @@ impl Aws {
             .build()
             .expect("the key and the value are set");
 
-        let mut calls = Vec::new();
-        let mut token = None;
-        for _ in 0..MOST_PAGES {
-            let reply = self
-                .ask_for_evidence(LOOKUP_EVENTS, |session| {
-                    aws_sdk_cloudtrail::Client::new(&session.config)
-                        .lookup_events()
-                        .lookup_attributes(attribute.clone())
-                        .start_time(DateTime::from_secs(span.start.timestamp()))
-                        .end_time(DateTime::from_secs(span.end.timestamp()))
-                        .set_next_token(token.clone())
-                        .send()
-                })
-                .await?;
+        let found = self.look_up_calls(&span, Some(attribute)).await?;
 
-            for event in reply.events() {
-                let at = time(event.event_time);
-                let record = event.cloud_trail_event().unwrap_or_default();
-                if let Some(mut call) = accepted_call(record, at) {
-                    call.caller.arn = self.secrets().redacted(call.caller.arn);
-                    calls.push(call);
-                }
-            }
-            token = present(reply.next_token);
-            if token.is_none() {
-                break;
+        let mut calls = Vec::new();
+        for event in found.items {
+            let record = event.cloud_trail_event().unwrap_or_default();
+            if let Some(mut call) = accepted_call(record, time(event.event_time)) {
+                call.caller.arn = self.secrets().redacted(call.caller.arn);
+                calls.push(call);
             }
         }
         Ok(calls)

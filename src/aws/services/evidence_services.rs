@@ -6,14 +6,12 @@ use aws_sdk_cloudtrail::types as cloudtrail;
 use aws_sdk_ecs::types as ecs;
 use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
 use aws_smithy_runtime_api::client::result::SdkError;
-use aws_smithy_types::DateTime;
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 use chrono::TimeDelta;
 use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::evidence::{Findings, briefly};
-use crate::aws::transport::budget::LOOKUP_EVENTS;
 use crate::aws::{Aws, AwsError, ErrorKind, Retry, Session, present, time};
 use crate::model::secrets::Secrets;
 use crate::model::stack::{CallFilter, CalledResource, FailedCall, Finding, Time};
@@ -220,41 +218,23 @@ impl Aws {
         span: Range<Time>,
         filter: &CallFilter,
     ) -> Result<Findings, AwsError> {
-        let start = DateTime::from_secs(span.start.timestamp());
-        let end = DateTime::from_secs(span.end.timestamp() + 1);
-        let mut failures = Vec::new();
-        let mut token = None;
         // A lookup takes one attribute, and a failed call often lacks the resource's name. So this
-        // asks by time alone, newest first.
-        for _ in 0..MOST_PAGES {
-            let reply = self
-                .ask_for_evidence(LOOKUP_EVENTS, |session| {
-                    aws_sdk_cloudtrail::Client::new(&session.config)
-                        .lookup_events()
-                        .start_time(start)
-                        .end_time(end)
-                        .set_next_token(token.clone())
-                        .send()
-                })
-                .await?;
+        // asks by time alone.
+        let found = self.look_up_calls(&span, None).await?;
 
-            for call in reply.events() {
-                if let Some(record) = record_of(call)
-                    && let Some(text) = failed_call(&record)
-                    && filter.admits(&particulars(&record, call.resources()))
-                {
-                    let at = time(call.event_time);
-                    failures.push(Occurrence { at, text });
-                }
-            }
-            token = present(reply.next_token);
-            if token.is_none() {
-                break;
+        let mut failures = Vec::new();
+        for call in &found.items {
+            if let Some(record) = record_of(call)
+                && let Some(text) = failed_call(&record)
+                && filter.admits(&particulars(&record, call.resources()))
+            {
+                let at = time(call.event_time);
+                failures.push(Occurrence { at, text });
             }
         }
 
         let findings = Findings::new(tally(failures, self.secrets()));
-        if token.is_some() {
+        if found.next.is_some() {
             return Ok(findings.noting("Only the account's last calls in that time were searched."));
         }
         if findings.items.is_empty() && self.now() - span.start < CLOUDTRAIL_LONGEST_DELAY {

@@ -37,6 +37,8 @@ pub mod stack_sets;
 pub mod stacks;
 pub mod template_cache;
 pub mod templates;
+#[cfg(feature = "services")]
+mod trail;
 #[cfg(not(feature = "services"))]
 mod without_s3;
 pub mod writes;

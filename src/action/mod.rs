@@ -20,6 +20,7 @@ mod publish;
 mod readiness;
 mod rounds;
 mod send;
+mod start_wait;
 mod stop_set;
 
 pub use accepted::AcceptedWrite;
@@ -41,4 +42,5 @@ pub use publish::{Publisher, Upload, UploadProgress};
 pub use readiness::{is_absent, wait_until_idle};
 pub use rounds::Rounds;
 pub use send::{Confirmed, Consent, Sent};
+pub use start_wait::StartWait;
 pub use stop_set::{StopProposal, is_set_read_only, propose_stop};

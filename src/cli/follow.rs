@@ -4,12 +4,10 @@ use std::io;
 use std::sync::Arc;
 
 use chrono::TimeDelta;
-use tokio::time::Instant;
 
 use super::context::Context;
 use super::stop::{Exit, Stop};
-use crate::action::Sent;
-use crate::aws::PATIENCE;
+use crate::action::{Sent, StartWait};
 use crate::inspect;
 use crate::model::event_stream::EventStream;
 use crate::model::names::Names;
@@ -71,21 +69,17 @@ impl Follower {
         if let Some(focus) = &sent.follow {
             watch.focus(focus.clone());
         }
-        watch.expect_write();
+        let start = StartWait::begin(watch);
         context.console.awaiting("the stack to begin its operation");
 
-        let started = Instant::now();
         let is_over = |snapshot: &Snapshot| {
             if snapshot.is_awaiting {
-                return started.elapsed() >= PATIENCE;
+                return start.has_run_out();
             }
             snapshot.coverage == Coverage::Final || is_enough(snapshot)
         };
         let snapshot = self.follow(context, watch, is_over).await?;
-        if snapshot.is_awaiting {
-            let message = "The stack has not moved for five minutes.";
-            return Err(Stop::new(Exit::NoAnswer, message));
-        }
+        StartWait::check(&snapshot)?;
         Ok(snapshot)
     }
 

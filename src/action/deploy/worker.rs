@@ -5,7 +5,6 @@
 use std::sync::Arc;
 
 use tokio::sync::{Semaphore, SemaphorePermit, mpsc, oneshot, watch};
-use tokio::time::Instant;
 
 use super::assets::{self, Asset};
 use super::prepare::{PreparedStack, Work};
@@ -16,7 +15,8 @@ use crate::action::plan::{Draft, Replacement};
 use crate::action::proposal::{Proposal, Toggle};
 use crate::action::publish::Publisher;
 use crate::action::send::{Sent, protect};
-use crate::aws::{Aws, AwsError, ChangeSetType, ErrorKind, PATIENCE};
+use crate::action::start_wait::StartWait;
+use crate::aws::{Aws, ChangeSetType};
 use crate::inspect::{self, Environment, InputError};
 use crate::model::change::{ChangeSet, Review};
 use crate::model::snapshot::{Coverage, Snapshot};
@@ -239,15 +239,14 @@ impl<'a> Worker<'a> {
         let sent = &begun.sent;
         let focus = sent.follow.clone().unwrap_or(Focus::Current);
         let mut watch = Watch::start(self.aws.clone(), proposal.stack().as_str(), focus);
-        watch.expect_write();
+        let start = StartWait::begin(&watch);
 
-        let started = Instant::now();
         let mut latest = None;
         let is_over = |snapshot: &Snapshot| {
             let seen = Arc::new(snapshot.clone());
             self.set_state(StackState::Running(seen.clone()));
             if snapshot.is_awaiting {
-                return started.elapsed() >= PATIENCE;
+                return start.has_run_out();
             }
             latest = Some(seen);
             snapshot.coverage == Coverage::Final || has_plainly_succeeded(snapshot)
@@ -258,11 +257,7 @@ impl<'a> Worker<'a> {
 
         let receipt = format!("Before that, {} was sent and accepted.", sent.action);
         let ended = ended.map_err(|error| StackEnd::stopped(error, &receipt))?;
-        if ended.is_awaiting {
-            let message = "The stack has not moved for five minutes.";
-            let silence = AwsError::new(ErrorKind::Unreachable, message);
-            return Err(StackEnd::stopped(silence, &receipt));
-        }
+        StartWait::check(&ended).map_err(|error| StackEnd::stopped(error, &receipt))?;
         if proposal.is_achieved_in(&ended) {
             return Ok(ended);
         }

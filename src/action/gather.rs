@@ -68,14 +68,17 @@ pub(super) fn propose_creation(aws: &Aws, stack: &StackId, review: Arc<Review>) 
     history.described = Some(Status::ReviewInProgress);
     let tree = Tree::build(&history, Operation::default(), None);
 
-    let disable_rollback = review.may_disable_rollback().then_some(Choice {
-        toggle: Toggle::DisableRollback,
-        ticked: false,
-    });
+    let mut choices = Vec::new();
+    if review.may_disable_rollback() {
+        choices.push(Choice {
+            toggle: Toggle::DisableRollback,
+            ticked: false,
+        });
+    }
     Proposal {
         seen: Arc::new(Snapshot::at_rest(tree, Names::default(), aws.now())),
         action: Action::Execute(review),
-        choices: Vec::from_iter(disable_rollback),
+        choices,
         role: None,
     }
 }

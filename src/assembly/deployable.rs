@@ -42,6 +42,27 @@ struct ViolatingConstruct {
     construct_path: String,
 }
 
+impl PluginReport {
+    /// Returns the violations for which the plugin has failed the app. Those are the grave ones,
+    /// but a plugin can also fail an app for mere warnings.
+    fn reasons_for_failure(&self) -> Vec<&Violation> {
+        if self.conclusion != "failure" {
+            return Vec::new();
+        }
+        let mut reasons: Vec<&Violation> = self.violations.iter().collect();
+        if self.violations.iter().any(Violation::is_grave) {
+            reasons.retain(|violation| violation.is_grave());
+        }
+        reasons
+    }
+}
+
+impl Violation {
+    fn is_grave(&self) -> bool {
+        !HARMLESS_SEVERITIES.contains(&self.severity.as_str())
+    }
+}
+
 impl Assembly {
     /// Refuses an app whose templates are not yet those that would be deployed.
     pub fn check_context(&self) -> Result<(), AssemblyError> {
@@ -92,39 +113,41 @@ fn check_entry(stack: &AssemblyStack, path: &str, entry: &Entry) -> Result<(), A
 
 /// Checks what the app's validation plugins have found in `stacks`, or in the app as a whole.
 fn check_report(stacks: &[&AssemblyStack]) -> Result<(), AssemblyError> {
-    let outermost = stacks.first().map(|stack| stack.folder.outermost());
-    let path = outermost.and_then(|folder| folder.join(VALIDATION_REPORT));
-    let Some(path) = path.filter(|path| path.resolve().is_ok()) else {
+    let Some(report) = read_report(stacks)? else {
         return Ok(());
     };
-    let report: Report = JsonFile::read(&path)?.parse()?;
 
-    let is_deployed = |path: &&str| {
-        let mut rests = stacks
-            .iter()
-            .filter_map(|it| path.strip_prefix(&it.display_name));
-        path.is_empty() || rests.any(|rest| rest.is_empty() || rest.starts_with('/'))
-    };
-    let plugins = report.plugin_reports.iter();
-    let failed = plugins.filter(|plugin| plugin.conclusion == "failure");
-    for plugin in failed {
-        // A plugin can fail an app for mere warnings. Otherwise they are not why it failed.
-        let is_grave = |it: &Violation| !HARMLESS_SEVERITIES.contains(&it.severity.as_str());
-        let has_grave = plugin.violations.iter().any(is_grave);
-        let violations = plugin.violations.iter();
-
-        for violation in violations.filter(|it| is_grave(it) || !has_grave) {
-            let constructs = &violation.violating_constructs;
-            let mut paths = constructs.iter().map(|it| it.construct_path.as_str());
-            if let Some(path) = paths.find(is_deployed) {
-                return Err(app_error(path, &violation.description));
-            }
-            if constructs.is_empty() {
+    for plugin in &report.plugin_reports {
+        for violation in plugin.reasons_for_failure() {
+            if violation.violating_constructs.is_empty() {
                 return Err(app_error("", &violation.description));
+            }
+            for construct in &violation.violating_constructs {
+                let path = &construct.construct_path;
+                if path.is_empty() || stacks.iter().any(|stack| holds(stack, path)) {
+                    return Err(app_error(path, &violation.description));
+                }
             }
         }
     }
     Ok(())
+}
+
+/// Reads the validation report of the app that `stacks` belong to, if it has one.
+fn read_report(stacks: &[&AssemblyStack]) -> Result<Option<Report>, AssemblyError> {
+    let Some(stack) = stacks.first() else {
+        return Ok(None);
+    };
+    match stack.folder.outermost().join(VALIDATION_REPORT) {
+        Some(path) if path.resolve().is_ok() => Ok(Some(JsonFile::read(&path)?.parse()?)),
+        Some(_) | None => Ok(None),
+    }
+}
+
+/// Whether the construct at `path` is the stack itself or lies in it.
+fn holds(stack: &AssemblyStack, path: &str) -> bool {
+    let rest = path.strip_prefix(&stack.display_name);
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 fn app_error(path: &str, message: &str) -> AssemblyError {

@@ -81,6 +81,25 @@ async fn the_preview_and_the_review_show_them() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_same_topics_in_another_order_are_no_change() {
+    let simulator = account();
+    let topics = |first: &str, second: &str| {
+        format!("--notification-arn {TOPIC}{first} --notification-arn {TOPIC}{second}")
+    };
+    deploy(&simulator, 1, &topics("a", "b")).await;
+
+    for (flags, is_change) in [(topics("b", "a"), false), (topics("c", "a"), true)] {
+        let ran = cfntop(&simulator, &format!("plan app --parameter Delay=2 {flags}")).await;
+        let review = ran.exits(Exit::Success).out;
+        assert_eq!(
+            review.contains("notification topics"),
+            is_change,
+            "{review}"
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn what_cloudformation_would_refuse_is_not_sent() {
     let simulator = account();
     let six_topics =

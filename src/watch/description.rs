@@ -86,10 +86,12 @@ impl Description {
         self.status_event = status_event_id;
         self.newest_event = newest_event_id;
 
-        self.lead = match (&self.summary, status_event) {
-            _ if late_opening(log, read_at).is_some() => Some(Lead::NewOperation),
-            (Some(summary), Some(event)) => Lead::of(summary, event, now.server),
-            _ => None,
+        self.lead = if late_opening(log, read_at).is_some() {
+            Some(Lead::NewOperation)
+        } else if let (Some(summary), Some(event)) = (&self.summary, status_event) {
+            Lead::of(summary, event, now.server)
+        } else {
+            None
         };
         if self.lead.is_none() {
             self.ahead_since = None;

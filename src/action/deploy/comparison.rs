@@ -81,12 +81,16 @@ pub(super) async fn why_planned(
         Err(error) if error.is_final() => return Ok(Some(WhyPlanned::Unreadable)),
         Err(error) => return Err(error),
     };
-    Ok(match likeness(candidate.template.root(), deployed.root()) {
-        Likeness::Different => Some(WhyPlanned::Template),
-        Likeness::Same if tags == Likeness::Same => None,
-        _ if was_deployed_from(aws, candidate, stack).await => None,
-        _ => Some(WhyPlanned::Unreadable),
-    })
+    let template = likeness(candidate.template.root(), deployed.root());
+    if template == Likeness::Different {
+        return Ok(Some(WhyPlanned::Template));
+    }
+
+    let is_plainly_same = template == Likeness::Same && tags == Likeness::Same;
+    if is_plainly_same || was_deployed_from(aws, candidate, stack).await {
+        return Ok(None);
+    }
+    Ok(Some(WhyPlanned::Unreadable))
 }
 
 /// Describes the candidate's change set. The digest lets a later run tell a real `?` from another

@@ -11,6 +11,8 @@ use crate::demo::time::{Ms, date};
 use crate::demo::wire::{Reply, Request, invalid};
 
 const RECEIVED_SUCCESS: &str = "Received SUCCESS signal with UniqueId ";
+/// How many signals a resource waits for if its template does not say.
+const DEFAULT_SIGNALS: usize = 1;
 
 /// A line in which a handler has logged its request.
 pub struct LoggedRequest {
@@ -149,19 +151,22 @@ impl World {
         let names_the_request = ["StackId", "RequestId", "LogicalResourceId"]
             .iter()
             .all(|field| body[field] == request[field]);
-        let physical_id = body["PhysicalResourceId"].as_str().unwrap_or_default();
+        if !names_the_request {
+            return;
+        }
 
-        let outcome = match body["Status"].as_str() {
-            _ if !names_the_request => return,
-            _ if physical_id.is_empty() => {
-                AnswerOutcome::Fails("Invalid PhysicalResourceId".into())
-            }
-            Some("SUCCESS") => AnswerOutcome::Succeeds,
-            Some("FAILED") => AnswerOutcome::Fails(format!(
+        let physical_id = body["PhysicalResourceId"].as_str().unwrap_or_default();
+        let outcome = if physical_id.is_empty() {
+            AnswerOutcome::Fails("Invalid PhysicalResourceId".into())
+        } else if body["Status"] == "SUCCESS" {
+            AnswerOutcome::Succeeds
+        } else if body["Status"] == "FAILED" {
+            AnswerOutcome::Fails(format!(
                 "Received response status [FAILED] from custom resource. Message returned: {}",
                 text(&body["Reason"])
-            )),
-            _ => return,
+            ))
+        } else {
+            return;
         };
         let answered = Answered {
             resource: waiting.resource,
@@ -189,7 +194,11 @@ impl World {
         }
 
         let in_properties = text(&record.spec.properties["Count"]).parse().ok();
-        let needed = record.spec.signals.or(in_properties).unwrap_or(1);
+        let needed = record
+            .spec
+            .signals
+            .or(in_properties)
+            .unwrap_or(DEFAULT_SIGNALS);
         let acknowledgement = format!("Received {status} signal with UniqueId {unique_id}");
         let outcome = match status {
             "SUCCESS" if received.len() + 1 < needed => AnswerOutcome::GoesOnWaiting,

@@ -15,6 +15,8 @@ pub(super) const INITIATED_BY_PARENT: &str = "Initiated by parent";
 
 /// How long a resource takes if the scenario does not say.
 const DEFAULT_SECONDS: f64 = 2.0;
+/// The delays between steps are used as they are if the scenario does not scale them.
+const DEFAULT_PACE: f64 = 1.0;
 /// Each of a resource's seconds lasts this many milliseconds, so that no two runs are alike.
 const UNEVEN_SECOND: RangeInclusive<Ms> = 900..=1100;
 /// Even the quickest resource leaves room for an event between its first and its last.
@@ -178,7 +180,7 @@ impl<'w> Planner<'w> {
             operation,
             deployment: world.operations[operation].deployment,
             has_failures: world.operations[operation].has_failures,
-            pace: spec.pace.unwrap_or(1.0),
+            pace: spec.pace.unwrap_or(DEFAULT_PACE),
             express: spec.express,
             disable_rollback: spec.has_rollback_disabled(),
             spared: HashSet::new(),

@@ -92,8 +92,11 @@ impl Change {
             Risk::Disruption => Gravity::Replace,
             Risk::Security | Risk::Routine => Gravity::Change,
         };
+        if self.is_unseen() {
+            return Finding::new(gravity, &self.path, "has changes that cannot be seen");
+        }
+
         let predicate = match self.loss() {
-            _ if self.is_unseen() => "has changes that cannot be seen",
             Some(loss) => loss,
             None if self.action == ChangeAction::Add => "is added",
             None if self.action == ChangeAction::Import => "is imported",

@@ -15,6 +15,8 @@ use crate::model::template::Template;
 const PATH_KEY: &str = "aws:cdk:path";
 /// A construct's main resource has one of these ids, and the CDK leaves them out of logical ids.
 const MAIN_CHILDREN: [&str; 2] = ["Resource", "Default"];
+/// A stack that is in no stage and no other stack takes up the first segment of a path.
+const DEPTH_OF_PLAIN_STACK: usize = 1;
 
 /// The names that one template gives its resources, by logical id. A template that was written by
 /// hand gives none.
@@ -51,7 +53,7 @@ impl Constructs {
 
         let mut names = BTreeMap::new();
         for path in &paths {
-            if let Some(name) = path.name_below(depth_of_stack.unwrap_or(1)) {
+            if let Some(name) = path.name_below(depth_of_stack.unwrap_or(DEPTH_OF_PLAIN_STACK)) {
                 names.insert(path.logical_id.into(), name);
             }
         }
